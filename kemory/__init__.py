@@ -1,0 +1,3 @@
+"""One shared memory for every AI coding client."""
+
+__version__ = "1.0.0"

@@ -1,0 +1,1 @@
+"""Which vault to use, and as whom."""

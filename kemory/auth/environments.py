@@ -1,0 +1,115 @@
+"""The vaults that this machine knows by name, and which one a command means."""
+
+from __future__ import annotations
+
+import json
+import os
+
+from kemory import files, paths
+from kemory.errors import KemoryError
+
+EMBEDDED = "embedded"
+_HOSTED_ISSUER = "https://accounts.sekondbrain.ai/realms/s9n"
+
+
+class Environment:
+    def __init__(
+        self, name: str, server_name: str, url: str = "", issuer: str = "", dashboard_url: str = ""
+    ) -> None:
+        self.name = name
+        self.server_name = server_name  # What clients call our MCP entry.
+        self.url = url
+        self.issuer = issuer
+        self.dashboard_url = dashboard_url
+
+    @property
+    def is_embedded(self) -> bool:
+        return self.name == EMBEDDED
+
+
+BUILT_IN = {
+    environment.name: environment
+    for environment in (
+        Environment(EMBEDDED, "kemory"),
+        Environment(
+            "prod",
+            "kemory",
+            "https://api.kemory.s9n.ai",
+            _HOSTED_ISSUER,
+            "https://kemory.sekondbrain.ai",
+        ),
+        Environment(
+            "india",
+            "kemory-india",
+            "https://api.kemory.in.sekondbrain.ai",
+            _HOSTED_ISSUER,
+            "https://kemory.in.sekondbrain.ai",
+        ),
+        Environment(
+            "local",
+            "kemory-local",
+            "http://localhost:8100",
+            "http://localhost:8888/realms/s9n-mvp",
+            "http://localhost:3011",
+        ),
+    )
+}
+
+
+def choose(flag: str | None = None) -> Environment:
+    name = (flag or os.environ.get("KEMORY_ENV") or _default_name()).strip().lower()
+    if name in BUILT_IN:
+        return BUILT_IN[name]
+    environments = known()
+    if name not in environments:
+        raise KemoryError(f"Unknown environment {name!r}. Choose from: {', '.join(environments)}.")
+    return environments[name]
+
+
+def make_default(environment: Environment) -> None:
+    """Have later commands use this environment unless they name another."""
+    paths.private_folder()
+    files.write_atomic(paths.state("default-env"), f"{environment.name}\n".encode())
+
+
+def known() -> dict[str, Environment]:
+    added = {
+        name.lower(): Environment(
+            name.lower(),
+            profile.get("server_name") or f"kemory-{name.lower()}",
+            profile.get("kemory_url") or "",
+            profile.get("issuer") or "",
+            profile.get("dashboard_url") or "",
+        )
+        for name, profile in read_profiles().items()
+    }
+    return BUILT_IN | {name: added[name] for name in sorted(added) if name not in BUILT_IN}
+
+
+def profiles_path() -> str:
+    return os.environ.get("KEMORY_ENVIRONMENTS_FILE") or paths.state("environments.json")
+
+
+def read_profiles() -> dict[str, dict[str, str]]:
+    path = profiles_path()
+    try:
+        with open(path, "rb") as file:
+            profiles = json.loads(file.read().strip() or b"{}")
+    except FileNotFoundError:
+        return {}
+    except ValueError as error:
+        raise KemoryError(f"{path} is not valid JSON ({error}). Correct or remove it.") from error
+    if not isinstance(profiles, dict) or not all(isinstance(p, dict) for p in profiles.values()):
+        raise KemoryError(f'{path} must look like {{"name": {{"kemory_url": "https://…"}}}}.')
+    return profiles
+
+
+def _default_name() -> str:
+    if os.environ.get("KEMORY_URL") or os.environ.get("KEMORY_API_KEY"):
+        return "prod"
+    try:
+        with open(paths.state("default-env"), encoding="utf-8-sig") as file:
+            last_used = file.read().strip()
+    except FileNotFoundError:
+        last_used = ""
+    return last_used or ("prod" if os.path.exists(paths.state("credentials-prod")) else EMBEDDED)

@@ -1,0 +1,1 @@
+"""MCP over stdio. Standard library only until the tools are listed."""

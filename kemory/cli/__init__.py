@@ -1,0 +1,1 @@
+"""The commands: each parses, calls one operation and renders the result."""

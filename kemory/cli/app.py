@@ -1,0 +1,83 @@
+"""The command tree, and the one place where errors become exit codes."""
+
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from kemory import __version__
+from kemory.cli import connect, mcp, output
+from kemory.errors import Cancelled, KemoryError, UsageError
+
+INTERRUPTED = 130
+
+app = typer.Typer(
+    name="kemory",
+    help="One shared memory for every AI coding client.",
+    context_settings={"help_option_names": ["-h", "--help"]},
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+app.add_typer(connect.app)
+app.add_typer(mcp.app, name="mcp", rich_help_panel="Integration")
+
+
+# All but --version are declared for the help alone: `flags.take_global` has read them already.
+@app.callback(invoke_without_command=True)
+def root(
+    context: typer.Context,
+    env: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The vault to use (or KEMORY_ENV).")
+    ] = None,
+    output_format: Annotated[
+        str | None, typer.Option("--output", metavar="FORMAT", help="text or json.")
+    ] = None,
+    home: Annotated[
+        str | None, typer.Option(metavar="DIR", help="The state folder (or KEMORY_HOME).")
+    ] = None,
+    quiet: Annotated[bool, typer.Option("--quiet", "-q", help="Drop hints.")] = False,
+    no_color: Annotated[bool, typer.Option("--no-color", help="Use no colour.")] = False,
+    version: Annotated[bool, typer.Option("--version", "-v", help="Show the version.")] = False,
+) -> None:
+    if version:
+        output.result({"version": __version__}, lambda: print(f"kemory, version {__version__}"))
+        raise typer.Exit
+    if context.invoked_subcommand is None:
+        print(context.get_help())
+
+
+def run(arguments: list[str], flags: dict[str, str]) -> int:
+    output_format = (flags.get("output") or os.environ.get("KEMORY_OUTPUT") or "text").lower()
+    output.options = output.Options(
+        env=flags.get("env"),
+        json=output_format == "json" or "--json" in arguments,
+        quiet="quiet" in flags,
+    )
+    if "no-color" in flags:
+        os.environ["NO_COLOR"] = "1"
+    try:
+        if output_format not in ("text", "json"):
+            raise UsageError(f"--output is text or json, not {output_format!r}.")
+        status = app(arguments, prog_name="kemory", standalone_mode=False)
+        sys.stdout.flush()
+    except KemoryError as error:
+        return _fail(error)
+    except typer.Abort:
+        _fail(Cancelled("Cancelled."))
+        return INTERRUPTED
+    except typer.TyperException as error:
+        return _fail(UsageError(f"{error.format_message()} See --help."))
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        return _fail(KemoryError(f"{place}{error.strerror or error}."))
+    return status if isinstance(status, int) else 0
+
+
+def _fail(error: KemoryError) -> int:
+    output.warn(str(error), "Error")
+    output.result({"error": {"code": error.code, "message": str(error)}})
+    return error.exit_code

@@ -1,0 +1,5 @@
+"""Commands that wire clients to kemory."""
+
+import typer
+
+app = typer.Typer()

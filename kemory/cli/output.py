@@ -1,0 +1,108 @@
+"""How commands talk: data on stdout, prose on stderr, questions only on a terminal.
+
+A plain string is always shown as text, never as markup. For colour, pass a `rich.text.Text`
+made with `styled`.
+"""
+
+import json
+import os
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Annotated
+
+import typer
+from rich.console import Console, RenderableType
+from rich.table import Column, Table
+from rich.text import Text
+
+from kemory.auth import environments
+from kemory.errors import Cancelled, UsageError
+from kemory.text import printable
+
+
+@dataclass
+class Options:
+    """The global flags of this run."""
+
+    env: str | None = None
+    json: bool = False
+    quiet: bool = False
+
+
+options = Options()
+
+
+def environment() -> environments.Environment:
+    return environments.choose(options.env)
+
+
+def _switch_to_json(wanted: bool) -> None:
+    options.json = options.json or wanted
+
+
+JsonFlag = Annotated[
+    bool, typer.Option("--json", help="The same as --output json.", callback=_switch_to_json)
+]
+YesFlag = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")]
+
+
+def result(data: object, render: Callable[[], object] | None = None) -> None:
+    """End a command: its one JSON document or, for a person, whatever `render` shows."""
+    if options.json:
+        print(json.dumps(data, indent=2))
+    elif render:
+        render()
+
+
+def styled(text: str, style: str = "") -> Text:
+    return Text(printable(text), style=style)
+
+
+def show(content: RenderableType = "") -> None:
+    """Requested data, for a person."""
+    _print(console(), content)
+
+
+def note(content: RenderableType = "") -> None:
+    """A confirmation, a hint or progress. `--quiet` drops it."""
+    if not options.quiet:
+        _print(console(stderr=True), content)
+
+
+def warn(message: str, label: str = "Warning") -> None:
+    colour = "yellow" if label == "Warning" else "red"
+    _print(console(stderr=True), styled(f"{label}: ", f"bold {colour}") + styled(message))
+
+
+def table(columns: Sequence[str | Column], rows: Iterable[Sequence[str | Text]]) -> None:
+    grid = Table(*columns, box=None, pad_edge=False, header_style="bold")
+    for row in rows:
+        grid.add_row(*(styled(cell) if isinstance(cell, str) else cell for cell in row))
+    show(grid)
+
+
+def console(*, stderr: bool = False) -> Console:
+    piped = not (sys.stderr if stderr else sys.stdout).isatty()
+    width = 160 if piped and "COLUMNS" not in os.environ else None
+    return Console(stderr=stderr, markup=False, highlight=False, emoji=False, width=width)
+
+
+def is_interactive() -> bool:
+    return sys.stdin.isatty() and sys.stderr.isatty()
+
+
+def confirm(question: str, *, yes: bool = False) -> None:
+    """Return only if the user agrees."""
+    if yes:
+        return
+    if not is_interactive():
+        raise UsageError(f"{question} There is no terminal to ask on: pass --yes to agree.")
+    if not typer.confirm(printable(question), err=True):
+        raise Cancelled("Cancelled. Nothing was changed.")
+
+
+def _print(to: Console, content: RenderableType) -> None:
+    line = styled(content) if isinstance(content, str) else content
+    # Unwrapped, so that a path or a command can be copied whole.
+    to.print(line, soft_wrap=isinstance(line, Text))

@@ -1,0 +1,1 @@
+"""Finding AI clients and wiring them to kemory."""

@@ -1,0 +1,52 @@
+"""Every failure that a user can act on, with the exit status it ends in."""
+
+
+class KemoryError(Exception):
+    """The message names the cause and the next step."""
+
+    code = "error"
+    exit_code = 1
+
+
+class UsageError(KemoryError):
+    code = "usage"
+    exit_code = 2
+
+
+class SignedOut(KemoryError):
+    code = "signed_out"
+    exit_code = 3
+
+
+class Unreachable(KemoryError):
+    code = "unreachable"
+    exit_code = 4
+
+
+class Forbidden(KemoryError):
+    code = "forbidden"
+    exit_code = 5
+
+
+class NotFound(KemoryError):
+    code = "not_found"
+    exit_code = 6
+
+
+class Conflict(KemoryError):
+    code = "conflict"
+    exit_code = 7
+
+
+class RateLimited(KemoryError):
+    code = "rate_limited"
+    exit_code = 8
+
+
+class Unavailable(KemoryError):
+    code = "unavailable"
+    exit_code = 9
+
+
+class Cancelled(KemoryError):
+    code = "cancelled"

@@ -1,0 +1,1 @@
+"""What clients run at session start and after each turn. Standard library only."""

@@ -1,0 +1,1 @@
+"""The operations that agents and people call, grouped into toolsets."""

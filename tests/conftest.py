@@ -1,0 +1,86 @@
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("quick", derandomize=True, deadline=None, database=None)
+settings.load_profile("quick")
+
+FIXTURES = Path(__file__).parent / "fixtures"
+KEMORY = Path(sys.executable).with_name("kemory.exe" if os.name == "nt" else "kemory")
+REAL_ENVIRONMENT = dict(os.environ)  # For the few tests that install packages.
+KEPT_VARIABLES = ("PYTEST_", "SYSTEMROOT", "COMSPEC", "PATHEXT", "TEMP", "TMP")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """A scratch HOME and a bare environment, so that no test reaches real files or keyrings."""
+    home = tmp_path / "home"
+    home.mkdir()
+    for name in list(os.environ):
+        if not name.upper().startswith(KEPT_VARIABLES):
+            monkeypatch.delenv(name)
+    for name, value in {
+        "HOME": home,
+        "USERPROFILE": home,
+        "APPDATA": home / "AppData" / "Roaming",
+        "LOCALAPPDATA": home / "AppData" / "Local",
+        "PATH": tmp_path / "bin",  # Empty, so that no client on this machine is found.
+        "LANG": "C.UTF-8",
+        "TZ": "UTC",
+        "PYTHON_KEYRING_BACKEND": "keyring.backends.fail.Keyring",
+    }.items():
+        monkeypatch.setenv(name, str(value))
+    (tmp_path / "bin").mkdir()
+    monkeypatch.chdir(home)
+    return home
+
+
+class Kemory:
+    """The installed command, run as a user or a client would run it."""
+
+    def __call__(self, *arguments, stdin="", cwd=None, env=None, status=0):
+        """Run it and check its exit status, unless `status` is None."""
+        done = subprocess.run(
+            [KEMORY, *map(str, arguments)],
+            input=stdin,
+            cwd=cwd,
+            env=os.environ | (env or {}),
+            capture_output=True,
+            encoding="utf-8",
+            timeout=120,
+        )
+        assert "Traceback" not in done.stderr, done.stderr
+        assert status in (None, done.returncode), f"exit {done.returncode}: {done.stderr}"
+        return done
+
+    def json(self, *arguments, **how):
+        return json.loads(self("--output", "json", *arguments, **how).stdout)
+
+    def hook(self, name, payload, *arguments, agent="claude-code", env=None, **how):
+        """A hook's stdout. Its deadline is long, because test machines are busy."""
+        env = {"KEMORY_HOOK_TIMEOUT": "60"} | (env or {})
+        stdin = json.dumps(payload, default=str)
+        return self("hook", name, "--agent", agent, *arguments, stdin=stdin, env=env, **how).stdout
+
+
+@pytest.fixture
+def kemory():
+    return Kemory()
+
+
+@pytest.fixture
+def make_repo(home):
+    def make(path, remote=None):
+        root = home / path
+        (root / ".git").mkdir(parents=True)
+        (root / ".git" / "HEAD").write_text("ref: refs/heads/main\n")
+        config = f'[remote "origin"]\n\turl = {remote}\n' if remote else "[core]\n"
+        (root / ".git" / "config").write_text(config)
+        return root
+
+    return make
