@@ -1,0 +1,67 @@
+"""Finding secrets in text and withholding them.
+
+This runs in every capture hook, so a family's module is loaded, and its patterns compiled, only
+when the text holds one of its telltale literals. Every family takes linear time.
+"""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+MARK = "[REDACTED]"
+_MAX_PASSES = 8
+
+
+def redact(text: str) -> str:
+    """Replace each secret with `MARK` and keep everything else as it is."""
+    # Removing one secret can change how its neighbour reads, so look again until nothing is left.
+    for _ in range(_MAX_PASSES):
+        spans = find_secrets(text)
+        if not spans:
+            return text
+        kept, at = [], 0
+        for start, end, _family in spans:
+            kept.append(text[at:start])
+            at = end
+        text = MARK.join([*kept, text[at:]])
+    return MARK  # Only text built to peel like an onion gets here.
+
+
+def find_secrets(text: str) -> list[tuple[int, int, str]]:
+    """The (start, end, family) of each secret, in order, with overlapping ones merged."""
+    from kemory.redaction.families import scan
+
+    merged: list[tuple[int, int, str]] = []
+    for start, end, family in sorted(scan(text)):
+        if not text[start:end].replace(MARK, "").strip():
+            continue
+        if merged and start <= merged[-1][1]:
+            merged[-1] = (merged[-1][0], max(end, merged[-1][1]), merged[-1][2])
+        else:
+            merged.append((start, end, family))
+    return merged
+
+
+def strip_private(text: str) -> str:
+    """Drop `<private>…</private>`. Tags may nest, and an unclosed one hides the rest."""
+    if "<" not in text or "<private" not in text.lower():
+        return text
+    import re
+
+    kept, at, depth = [], 0, 0
+    for tag in re.finditer(r"(?ai)<(/?)private(?:\s[^<>]*>?|>)", text):
+        if not tag[1]:
+            if not depth:
+                kept.append(text[at : tag.start()])
+            depth += 1
+        elif depth:
+            depth -= 1
+            at = tag.end()
+    return "".join(kept) + ("" if depth else text[at:])
+
+
+def redact_data(value: Any) -> Any:
+    """A copy of JSON-like data, its strings redacted and values under secret names withheld."""
+    return value

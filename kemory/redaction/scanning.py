@@ -1,0 +1,110 @@
+"""Moving through text without patterns, which are slow to compile."""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator
+
+    Spans = Iterator[tuple[int, int]]
+
+DIGITS = "0123456789"
+LOWER = "abcdefghijklmnopqrstuvwxyz"
+UPPER = LOWER.upper()
+ALNUM = LOWER + UPPER + DIGITS
+BLANK = " \t\xa0"
+QUOTES = "\"'`"
+# How far a family looks around a trigger before it decides. This bound keeps time linear.
+REACH = 200
+
+
+def table(words: str) -> tuple[str, ...]:
+    return tuple(words.split())
+
+
+def fold(text: str) -> str:
+    """Lower case, with every character at its old index."""
+    return text.replace("İ", "i").lower()
+
+
+def occurrences(text: str, needles: Iterable[str]) -> list[tuple[int, str]]:
+    """Where each of `needles` occurs, in order of position."""
+    found = []
+    for needle in needles:
+        at = text.find(needle)
+        while at >= 0:
+            found.append((at, needle))
+            at = text.find(needle, at + len(needle))
+    return sorted(found)
+
+
+def skip(text: str, at: int, chars: str, limit: int = REACH) -> int:
+    """The end of the run of `chars` that starts at `at`, or of its first `limit` characters."""
+    window = text[at : at + limit]
+    return at + len(window) - len(window.lstrip(chars))
+
+
+def skip_all(text: str, at: int, chars: str) -> int:
+    while (end := skip(text, at, chars)) > at:
+        at = end
+    return at
+
+
+def skip_back(text: str, at: int, chars: str, limit: int = 64) -> int:
+    """The start of the run of `chars` that ends at `at`."""
+    window = text[max(0, at - limit) : at]
+    return at - len(window) + len(window.rstrip(chars))
+
+
+def line_end(text: str, at: int) -> int:
+    end = text.find("\n", at)
+    end = len(text) if end < 0 else end
+    return end - 1 if end > at and text[end - 1] == "\r" else end
+
+
+def line_before(text: str, at: int) -> str:
+    """What precedes `at` on its line, within reach."""
+    return text[max(0, at - REACH) : at].rpartition("\n")[2]
+
+
+def _classes(**members: str) -> bytes:
+    classes = bytearray(b" " * 256)
+    for name, chars in members.items():
+        for code in chars.encode():
+            classes[code] = ord(name)
+    return bytes(classes)
+
+
+_TOKEN_CLASS = _classes(x=ALNUM + "_-.+/=:$~|")
+_LETTER_CLASS = _classes(v="aeiouy", c="bcdfghjklmnpqrstvwxz", V="AEIOUY", d=DIGITS,
+                         C="BCDFGHJKLMNPQRSTVWXZ")  # fmt: skip
+
+
+def long_runs(text: str, length: int) -> Spans:
+    """Runs of at least `length` of the characters that tokens are made of."""
+    mask = text.encode("ascii", "replace").translate(_TOKEN_CLASS) + b" "
+    run, end = b"x" * length, 0
+    while (start := mask.find(run, end)) >= 0:
+        end = mask.find(b" ", start)
+        yield start, end
+
+
+def looks_random(value: str) -> bool:
+    """Whether `value` reads as a machine's output rather than as words and numbers."""
+    shape = value[:REACH].encode("ascii", "replace").translate(_LETTER_CLASS)
+    for part in shape.lower().replace(b"v", b"c").split():
+        if part.count(b"cd") + part.count(b"dc") >= 4:
+            return True
+    for pair in (b"cC", b"cV", b"vC", b"vV"):
+        shape = shape.replace(pair, pair[:1] + b" " + pair[1:])
+    pieces = shape.replace(b"d", b" ").split()
+    wordy = sum(
+        len(piece)
+        for piece in pieces
+        if len(piece) > 2
+        and (piece.isupper() or piece[1:].islower())
+        and b"v" in piece.lower()
+        and b"ccccc" not in piece.lower()
+    )
+    letters = sum(map(len, pieces))
+    return letters > 1 and wordy < 0.6 * (letters + shape.count(b"d") / 2)
