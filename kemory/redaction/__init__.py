@@ -64,4 +64,24 @@ def strip_private(text: str) -> str:
 
 def redact_data(value: Any) -> Any:
     """A copy of JSON-like data, its strings redacted and values under secret names withheld."""
-    return value
+    return _redact_under("", value)
+
+
+def _redact_under(key: str, value: Any) -> Any:
+    if isinstance(value, dict):
+        # In {"name": "DB_PASSWORD", "value": …} the name speaks for its sibling.
+        label = str(value.get("name", value.get("key", "")))
+        return {
+            redact(name) if isinstance(name, str) else name: _redact_under(
+                (label or key) if name == "value" else str(name), item
+            )
+            for name, item in value.items()
+        }
+    if isinstance(value, list | tuple):
+        return [_redact_under(key, item) for item in value]
+    if key and isinstance(value, str | int) and not isinstance(value, bool):
+        from kemory.redaction.values import is_withheld
+
+        if is_withheld(key, str(value)):
+            return MARK
+    return redact(value) if isinstance(value, str) else value

@@ -46,7 +46,8 @@ def _body(text: str, at: int) -> tuple[int, int]:
         stop = skip_all(text, at, _BASE64)
         line = text[at:stop]
         is_last = end > start and (
-            line.strip("=") != line or text[stop : stop + 24].lstrip("\\nr\r\n\t \"'+,>#")[:2] == "--"
+            line.strip("=") != line
+            or text[stop : stop + 24].lstrip("\\nr\r\n\t \"'+,>#")[:2] == "--"
         )
         is_data = len(line) >= 40 or (len(line) >= 8 and looks_random(line))
         if line in ("", "END") or not (is_last or is_data):

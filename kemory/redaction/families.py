@@ -1,12 +1,93 @@
-"""Which families of secret a text could hold, judged by literals alone."""
+"""The literals by which each family is suspected. Only a suspected family's module is loaded."""
 
 from __future__ import annotations
 
-from kemory.redaction.scanning import fold
+from kemory.redaction.scanning import fold, long_runs, table
+
+FOREIGN_PASSWORDS = (
+    *table("""passwort kennwort contraseña contrasena senha wachtwoord lösenord adgangskode passord
+        salasana hasło haslo heslo jelszó şifre parola пароль пароля 密码 密碼 口令 パスワード
+        暗証番号 비밀번호 비번 암호 סיסמה पासवर्ड รหัสผ่าน mdp"""),
+    *("mot de passe", "palavra-passe", "kata sandi", "mật khẩu", "كلمة المرور", "كلمة السر"),
+)  # fmt: skip
+FOREIGN_KEYS = table(
+    "clave chave chiave clé schlüssel ключ токен 密钥 金鑰 秘钥 令牌 キー トークン 토큰"
+)
+NAME_TRIGGERS = (
+    *table("""pass pw secret token key auth cred sig sess salt pepper psk pin otp jwt mnemonic
+        phrase seed cookie licen hmac _pat sid backup recovery"""),
+    *FOREIGN_PASSWORDS,
+    *FOREIGN_KEYS,
+)  # fmt: skip
+
+# What a URL's secret path follows.
+WEBHOOKS = table("""hooks.slack.com/ /webhooks/ /webhook/ /webhookb2/ /hooks/catch/ /with/key/
+    hc-ping.com/ /bot/v2/hook/ /deploy_hooks/ /build_hooks/ /integrations/deploy/ infura.io/v3/
+    alchemy.com/v2/ quiknode.pro/""")  # fmt: skip
+
+# A flag, and the programs to which it gives a secret.
+FLAGS = {
+    "-p": """mysql mysqldump mysqladmin mysqlimport mysqlsh mariadb mariadb-dump sshpass login mongo
+        mongosh mongodump mongorestore mongoexport mongoimport 7z 7za rar unrar cypher-shell""",
+    "-P": "sqlcmd bcp osql isql zip unzip mosquitto_pub mosquitto_sub ipmitool ssh-keygen import",
+    "-a": "redis-cli valkey-cli keydb-cli http https xh",
+    "-w": "ldapsearch ldapadd ldapmodify ldapdelete ldapwhoami ldappasswd add-generic-password",
+    "-N": "ssh-keygen",
+    "-k": "enc nuget",
+    "-c": "snmpwalk snmpget",
+    "-b": "secret",
+    "--body": "secret",
+    "--secret-string": "secretsmanager",
+    "--value": "keyvault SecureString",
+    "-U": "curl smbclient rpcclient",
+    **dict.fromkeys(("-u", "-su", "-sSu", "--user", "--proxy-user"), "curl lftp"),
+    "--auth": "http https xh",
+}
+
+_STRING = r"""(?:"[^"\n]*"|'[^'\n]*')"""
+# (what comes first, whether a bare word there is a secret, the pattern from there to the secret)
+POSITIONS = (
+    (("identified ",), True, r"(?:with \w+ )?(?:by|as) (?:password )?"),
+    (("with password", "encrypted password", "login password"), False, r" (?=['\"])"),
+    (("set password for ",), True, r"\S+ = (?:password\()?"),
+    (("machine ",), True, r"\S+\s+(?:login \S+\s+)?password\s+"),
+    (("requirepass", "masterauth"), True, r" +(?=\S+\s*(?:\n|$))"),
+    (("htpasswd -",), True, r"\w*b\w* (?:\S+ ){1,2}(?=\S+(?:\n|$))"),
+    (("htpasswd -",), False, r"\w*b\w* (?:\S+ ){1,2}?(?=\S*\d)"),
+    (("add_user ", "change_password ", "net user "), False, r"[\w.-]+ "),
+    (("mc alias set ",), True, r"\S+ \S+ \S+ "),
+    ((" pass:", "=pass:", "/p:", "/pass:"), False, r"(?![^\s=]+=)(?=\S)"),
+    ((":5432:", ":5433:", ":6432:", ":*:"), True, r"(?:[\w*.-]+:){1,2}(?=[^\s:]+(?:\s|$))"),
+    (("sqlplus ", "jdbc:oracle:thin:"), False, r"(?:-\w+ )?\w+/"),
+    (
+        ("auth(", "auth=(", "auth = (", "login(", "credential(", "credentials(", "authenticate("),
+        False,
+        rf"\s*(?:{_STRING}|[\w.]+),\s*(?=['\"])",
+    ),
+    (("getconnection(", "mysqli(", "mysqli_connect(", "pdo("), False, r"[^,]+,[^,]+,\s*(?=['\"])"),
+    (("echo ", "printf "), True, r"(?:-n )?(?=\S)()[^|\n]+\|[^\n]*(?:-stdin|sudo -s|chpasswd|-token|secret )"),
+)  # fmt: skip
+_POSITION_TRIGGERS = tuple(trigger for triggers, _, _ in POSITIONS for trigger in triggers)
+_BLOCK_TRIGGERS = ("private key-", "private key -", "key block-", "static key v1", "private-lines:")
+_WEB_TRIGGERS = ("authorization", "bearer ", "basic ", "cookie", " -b ", "code=", *WEBHOOKS)
 
 
 def scan(text: str) -> list[tuple[int, int, str]]:
-    from kemory.redaction import blocks, vendors
-
+    """Every family's findings, unordered and perhaps overlapping."""
     folded = fold(text)
-    return [(s, e, "key") for m in (blocks, vendors) for s, e in m.find(text, folded)]
+    holds = folded.__contains__
+    has_userinfo = "@" in text and ("://" in text or ":\\/" in text)
+    suspects = (
+        ("blocks", "key-block", any(map(holds, _BLOCK_TRIGGERS))),
+        ("vendors", "vendor", any(long_runs(text, 17))),
+        ("web", "web", has_userinfo or any(map(holds, _WEB_TRIGGERS))),
+        ("commands", "command", " -" in text and any(map(text.__contains__, FLAGS))),
+        ("positions", "position", any(map(holds, _POSITION_TRIGGERS))),
+        ("assignments", "named", any(map(holds, NAME_TRIGGERS))),
+    )
+    found = []
+    for module, family, is_suspected in suspects:
+        if is_suspected:
+            find = __import__(f"{__package__}.{module}", fromlist=["find"]).find
+            found += [(start, end, family) for start, end in find(text, folded)]
+    return found

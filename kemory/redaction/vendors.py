@@ -69,7 +69,10 @@ _SHAPES = (
     ("SK", r"\bSK[0-9a-f]{32}\b"),  # Twilio
     ("oy2", r"\boy2[a-z0-9]{43}\b"),  # NuGet
     ("cio", r"\bcio[^\W_]{32}\b"),  # Cargo
-    ("LS0tLS1CRUdJTi", r"LS0tLS1CRUdJTi(?:BQUklW|BSU0EgUFJJ|BFQyBQ|BPUEVO)[\w+/=]+"),  # PEM, encoded
+    (
+        "LS0tLS1CRUdJTi",
+        r"LS0tLS1CRUdJTi(?:BQUklW|BSU0EgUFJJ|BFQyBQ|BPUEVO)[\w+/=]+",
+    ),  # PEM, encoded
 )
 _BREAKS = str.maketrans("_-.+/=:|~", " " * 9)
 
@@ -123,7 +126,9 @@ def _is_token_body(prefix: str, body: str) -> bool:
 def _mid_word(text: str, at: int) -> bool:
     """A short prefix means little inside a longer name, or inside base64."""
     head = text[at : at + 4]
-    return at > 0 and text[at - 1] in "-_+" and head.startswith(("re_", "fc-", "pa-", "key-", "EAA"))
+    return (
+        at > 0 and text[at - 1] in "-_+" and head.startswith(("re_", "fc-", "pa-", "key-", "EAA"))
+    )
 
 
 def _discord_end(text: str, at: int) -> int:

@@ -1,0 +1,29 @@
+"""Secrets known by their position in a statement, a call, a command or a line of a file."""
+
+from __future__ import annotations
+
+import re
+
+from kemory.redaction import values
+from kemory.redaction.families import POSITIONS
+from kemory.redaction.names import PASSWORD
+from kemory.redaction.scanning import REACH, occurrences
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from kemory.redaction.scanning import Spans
+
+
+def find(text: str, folded: str) -> Spans:
+    for triggers, literal, pattern in POSITIONS:
+        done = 0
+        for at, trigger in occurrences(folded, triggers):
+            start = at + len(trigger)
+            match = at >= done and re.compile(pattern).match(folded, start, start + 2 * REACH)
+            if not match:
+                continue
+            # Group 1 marks a value that comes before the rest of the pattern.
+            value = match.start(1) if match.lastindex else match.end()
+            if span := values.secret_at(text, value, PASSWORD, literal=literal):
+                done = span[1]
+                yield span

@@ -1,0 +1,113 @@
+"""A secret given in a sentence: "the password is …", "use … as the key"."""
+
+from __future__ import annotations
+
+from kemory.redaction import MARK, values
+from kemory.redaction.names import HINT, PASSWORD, SECRET, TOKEN
+from kemory.redaction.scanning import DIGITS, line_before, looks_random, skip, table
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    Found = tuple[int, int] | None
+
+# Words after which the value comes.
+_LINKS = frozenset(table("""is was to be as now it's its 's ’s - – — -> => → = : | ist lautet es est
+    è é e är er jest to je on это да use try using reads still just simply currently actually
+    probably"""))  # fmt: skip
+# Words that announce an identifier, so that what follows is not the secret.
+_OTHER_THINGS = frozenset(table("""id commit sha hash digest fingerprint request trace order version
+    branch file pod build issue ticket pr revision uuid checksum address contract"""))  # fmt: skip
+# Names of technology that mix letters and digits as passwords do.
+_JARGON = table("""sha md5 base argon pbkdf aes rsa utf oauth ed25519 x509 pkcs hs256 rs256 es256 2fa
+    bcrypt http tls ssl ipv win python node v1 v2 v3 i18n a11y k8s ec2 s3 e2e auth0 1password rfc
+    iso cve- wpa ntlm int uint latin ascii fido log4j""")  # fmt: skip
+_PARTICLES = "是为為はをが：:＝=은는이가 \t"
+_LEADS = (" as the ", " as my ", " as your ", " as a ", " as ", " is the ", " is my ", " is our ",
+          " for the ")  # fmt: skip
+_MOST_WORDS = 9
+
+
+def near(text: str, start: int, end: int, strength: int) -> Found:
+    """The secret that the sentence ties to the name at `start`."""
+    if text[start:end].lower() in ("pass", "pin") and text[start:end] != "PIN":
+        strength = TOKEN
+    return _after(text, start, end, strength) or _before(text, start, strength)
+
+
+def _after(text: str, start: int, end: int, strength: int) -> Found:
+    if not text[start:end].isascii() and (at := skip(text, end, _PARTICLES, 4)) > end - 1:
+        span = _candidate(text, at, strength, linked=True)
+        if span:
+            return span
+    line = text[end : end + 120].partition("\n")[0]
+    if not line.lstrip("*`\"'").startswith((" ", "\t", ",", "s ", "’s", ": ")):
+        return None
+    at, linked, direct = end, False, True
+    for word in line.split()[:_MOST_WORDS]:
+        at = text.find(word, at)
+        plain = word.lower().strip("*`\"',()")
+        if MARK in word or plain in _OTHER_THINGS:
+            return None
+        if len(word) > 3 and not (word.isalpha() and len(word) < 16):
+            near_enough = strength if linked or direct else HINT
+            if (linked or direct or strength > TOKEN) and (
+                span := _candidate(text, at, near_enough, linked=linked)
+            ):
+                return span
+            if word.endswith((".", "?", "!", ";")):
+                return None
+        linked = plain in _LINKS or word.endswith(":")
+        direct = direct and not plain
+        at += len(word)
+    return None
+
+
+def _before(text: str, start: int, strength: int) -> Found:
+    if strength == HINT:
+        return None
+    line = line_before(text, start)
+    for lead in _LEADS:
+        head, found, tail = line.rpartition(lead)
+        if found and tail.count(" ") <= 1 and len(tail) < 16:
+            at = start - len(line) + head.rfind(" ") + 1
+            return _candidate(text, at, strength, linked=False)
+    return None
+
+
+def _candidate(text: str, at: int, strength: int, *, linked: bool) -> Found:
+    at = skip(text, at, "(*", 2)
+    inside = values.quoted(text, at)
+    if inside and linked and strength == PASSWORD and text[at] != "`":
+        return values.secret_at(text, at, strength)
+    start, end = inside or (at, values.bare(text, at))
+    value = text[start:end]
+    if len(value) < 4 or " " in value or values.is_placeholder(value) or values.is_location(value):
+        return None
+    if values.is_opaque(value):
+        is_id = strength == HINT and (len(value) < 20 or value.count("-") == 4) and not linked
+        return None if is_id else values.secret_at(text, at, HINT)
+    if (
+        strength < SECRET
+        or value.lower().startswith(_JARGON)
+        or values.is_code(value, literal=False)
+    ):
+        return None
+    if value.isdigit():
+        return (start, end) if linked and strength == PASSWORD and len(value) != 3 else None
+    return (start, end) if _is_made_up(value, strength) else None
+
+
+def _is_made_up(value: str, strength: int) -> bool:
+    """Letters mixed with digits or symbols, and not a quantity or a ticket number."""
+    if len(value) < (6 if strength == PASSWORD else 10) or not any(map(str.isalpha, value)):
+        return False
+    if value[0].isdigit() and value.lstrip(DIGITS + ".-+").replace("-", "").isalpha():
+        return False
+    head, dash, tail = value.partition("-")
+    if dash and head.isupper() and tail.isdigit():
+        return False
+    if any(char in DIGITS for char in value):
+        return True
+    return any(char in "!@#$%^&*" for char in value.strip("!*")) or (
+        len(value) >= 12 and value.isalpha() and looks_random(value)
+    )
