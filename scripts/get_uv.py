@@ -20,7 +20,7 @@ def get_uv(folder: Path) -> None:
     elif find_spec("pip"):
         subprocess.run([sys.executable, *install, "--upgrade", "--target", folder], check=True)
     else:  # Debian's Python comes with neither.
-        print(f"This Python has no pip, so uv comes from {INSTALLER}.", file=sys.stderr)
+        print(f"No pip here: running {INSTALLER}, which needs curl or wget.", file=sys.stderr)
         with urllib.request.urlopen(INSTALLER, timeout=60) as response:
             script = response.read()
         only_there = {"UV_UNMANAGED_INSTALL": str(folder / "bin")}
