@@ -51,7 +51,10 @@ def strip_private(text: str) -> str:
     import re
 
     kept, at, depth = [], 0, 0
+    is_ever_closed = "</private" in text.lower()
     for tag in re.finditer(r"(?ai)<(/?)private(?:\s[^<>]*>?|>)", text):
+        if tag[0][len("<private") :].strip("> \t\r\n") and "=" not in tag[0] and not is_ever_closed:
+            continue  # A placeholder such as <private key>.
         if not tag[1]:
             if not depth:
                 kept.append(text[at : tag.start()])

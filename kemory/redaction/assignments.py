@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from kemory.redaction import names, values
+from kemory.redaction import names, prose, values
 from kemory.redaction.families import NAME_TRIGGERS
 from kemory.redaction.names import HINT, PASSWORD, SECRET, TOKEN
 from kemory.redaction.scanning import (
@@ -35,11 +35,11 @@ def find(text: str, folded: str) -> Spans:
     for start, end, strength in names.secret_names(text, folded, NAME_TRIGGERS):
         if end <= done:
             continue
-        span = _value(text, start, end, strength)
-        if span is None:
-            from kemory.redaction import prose
-
-            span = prose.near(text, start, end, strength)
+        span = (
+            prose.spelled_out(text, start, end, strength)
+            or _value(text, start, end, strength)
+            or prose.near(text, start, end, strength)
+        )
         if span:
             done = span[1]
             yield span
@@ -62,9 +62,9 @@ def _value(text: str, start: int, end: int, strength: int) -> Found:
         is_setter = name.rpartition(".")[2].lower().startswith(("set", "with")) or "." in name
         return _string(text, end + 1, strength, wordy=is_setter and strength == PASSWORD)
     if is_quoted and text.startswith(",", at):
-        is_first_argument = line_before(text, start).rstrip(QUOTES + "\\ ").endswith("(")
+        is_first_argument = line_before(text, start).rstrip(QUOTES + "\\ ").endswith(("(", "["))
         wordy = (is_first_argument and name.isupper()) or name.startswith("--")
-        return _string(text, at + 1, strength, wordy=wordy)
+        return _string(text, at + 1, strength, wordy=wordy) if is_first_argument or wordy else None
     fallback = skip(text, at, ") ", 4)
     if text.startswith(("||", "??", "?:", "or "), fallback):
         return _string(text, fallback + 2, strength, wordy=name.isupper())
@@ -95,7 +95,7 @@ def _assigned(text: str, start: int, end: int, at: int, strength: int) -> Found:
     after = at + len(operator)
     after += 2 * text.startswith("** ", after)
     value = skip(text, after, BLANK)
-    if text.startswith("::", at):
+    if text.startswith("::", at) or (operator == "->" and at == end):
         return None
     if operator in ("===", "!==", "==", "!="):
         return _string(text, value, strength, wordy=False)
@@ -116,28 +116,21 @@ def _assigned(text: str, start: int, end: int, at: int, strength: int) -> Found:
     in_list = is_tight and before.endswith(";") and not in_query
     stop = values.bare(text, value, stops := stops + ";" * in_list)
     ends_line = text[stop : stop + 3].strip(" \r")[:1] in ("", "\n", "#")
-    is_entry = ends_line and not before.strip(" \t-") and (operator == ":" or is_tight)
+    is_entry = (
+        ends_line and not before.strip(" \t-") and (operator == ":" or is_tight or not before)
+    )
     is_setting = is_tight and (name.isupper() or name.startswith("-") or in_query or in_list)
     if name.lower() in _AMBIGUOUS and not (is_tight or is_entry or text[stop - 1].isdigit()):
         strength = SECRET if values.quoted(text, value) else TOKEN
-    if name == "PASS" and operator == ":":
-        return None  # A test runner's verdict.
+    if operator == ":" and (name == "PASS" or (name == "pass" and text[value:stop].isdigit())):
+        return None  # A test runner's verdict or count.
+    if name.lower() == "key" and not in_query and values.is_label(text[value:stop].strip("\"'")):
+        return None
     # In code, an entry's value is a variable or a type; those are rarely one lower-case word.
-    literal = is_setting or (is_entry and strength == PASSWORD and text[value:stop].islower())
-    literal = literal and (is_setting or not any(mark in text[value:stop] for mark in "._"))
-    span = values.secret_at(text, value, strength, literal=literal, stops=stops)
-    if strength == PASSWORD and not before.strip(" \t-") and names.words(name)[-1:] != ["pass"]:
-        return _rest_of_line(text, name, value) or span
-    return span
-
-
-def _rest_of_line(text: str, name: str, at: int) -> Found:
-    """An unquoted passphrase."""
-    line = text[at : at + REACH].partition("\n")[0].rstrip()
-    is_phrase = "phrase" in name.lower() or "mnemonic" in name.lower()
-    if is_phrase and line.count(" ") >= 2 and line.replace(" ", "").isalpha():
-        return (at, at + len(line)) if values.is_secret(line, PASSWORD, literal=True) else None
-    return None
+    word = text[value:stop]
+    is_word = word[1:].islower() and "." not in word and "_" not in word
+    literal = is_setting or (is_entry and strength == PASSWORD and is_word)
+    return values.secret_at(text, value, strength, literal=literal, stops=stops)
 
 
 def _string(text: str, at: int, strength: int, *, wordy: bool) -> Found:
@@ -181,16 +174,20 @@ def _wrapped(text: str, at: int, strength: int) -> Found:
 
 def _below(text: str, start: int, at: int, strength: int) -> Found:
     """A value on the following lines: a YAML block or list, or a long line broken."""
+    if "\n" not in text[at : at + 8]:
+        return None
     first = line_end(text, at)
     value = skip(text, first, BLANK + "\r\n")
     if text[at : at + 1] not in ("|", ">"):
+        if text.startswith("```", value):
+            value = skip(text, skip(text, value + 3, ALNUM, 10), BLANK + "\r\n")
         value += 2 * text.startswith("- ", value)
         stop = values.bare(text, value)
         if text[stop : stop + 2].strip("\"' \r")[:1] not in ("", "\n", ",", ";"):
             return None
         if "=" in text[value:stop].rstrip("="):
             return None
-        return values.secret_at(text, value, strength) if strength > HINT else None
+        return values.secret_at(text, value, strength)
     depth, end = len(line_before(text, start)), first
     while end < len(text):
         line = skip(text, end, "\r\n")

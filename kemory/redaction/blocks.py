@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 
-from kemory.redaction.scanning import ALNUM, looks_random, occurrences, skip, skip_all, skip_back
+from kemory.redaction.randomness import looks_random
+from kemory.redaction.scanning import ALNUM, occurrences, skip, skip_all, skip_back
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -13,8 +14,8 @@ if TYPE_CHECKING:
 _BASE64 = ALNUM + "+/="
 _LABELS = ("private key", "secret key block", "static key v1")
 _ARMOUR_HEADERS = ("Proc-Type:", "DEK-Info:", "Version:", "Comment:")
-# What may lie between two lines of a key: real or escaped breaks, quoting, comment marks.
-_GAP = r"(?:\\+[nr]|[\s\"'`,>#*\\-]|\+\s|//\s)*"
+# What may lie between two lines of a key: real or escaped breaks, quotes, comments, numbering.
+_GAP = r"(?:\d{1,5}[:\t |→]|\\+[nr]|[\s\"'`,>#*\\-]|\+\s|//\s)*+"
 
 
 def find(text: str, folded: str) -> Spans:
@@ -38,9 +39,11 @@ def _body(text: str, at: int) -> tuple[int, int]:
     """The lines of base64 from `at`, whether or not an END line follows."""
     gap = re.compile(_GAP)
     start = end = at
+    headers = 0
     while match := gap.match(text, at):
         at = match.end()
-        if text.startswith(_ARMOUR_HEADERS, at):
+        if headers < len(_ARMOUR_HEADERS) and text.startswith(_ARMOUR_HEADERS, at):
+            headers += 1
             at += len(text[at : at + 120].split("\n")[0].split("\\n")[0])
             continue
         stop = skip_all(text, at, _BASE64)

@@ -23,7 +23,8 @@ NAME_TRIGGERS = (
 # What a URL's secret path follows.
 WEBHOOKS = table("""hooks.slack.com/ /webhooks/ /webhook/ /webhookb2/ /hooks/catch/ /with/key/
     hc-ping.com/ /bot/v2/hook/ /deploy_hooks/ /build_hooks/ /integrations/deploy/ infura.io/v3/
-    alchemy.com/v2/ quiknode.pro/""")  # fmt: skip
+    alchemy.com/v2/ quiknode.pro/ /reset-password/ /password-reset/ /password/reset/
+    /reset_password/ /magic-link/ /verify-email/""")  # fmt: skip
 
 # A flag, and the programs to which it gives a secret.
 FLAGS = {
@@ -47,7 +48,21 @@ FLAGS = {
 _STRING = r"""(?:"[^"\n]*"|'[^'\n]*')"""
 # (what comes first, whether a bare word there is a secret, the pattern from there to the secret)
 POSITIONS = (
-    (("identified ",), True, r"(?:with \w+ )?(?:by|as) (?:password )?"),
+    (("identified ",), True, r"(?:with \w+ )?(?:by|as) (?:password )?(?=['\"]|\S+;|[^\s`]*\d)"),
+    (("convertto-securestring ",), True, r"(?:-\w+ )*"),
+    (("> auth ", "\nauth "), False, r"(?:[a-z]+ )?(?=\S*\d\S*(?:\n|$))"),
+    (("in pass:", "out pass:", "pass pass:", "password pass:"), True, ""),
+    (
+        ("wifi.begin(", "jwt.sign(", "jwt.verify(", "jwt.encode(", "jwt.decode(", "createhmac("),
+        False,
+        r"(?:\{[^{}]*\}|[^,(){}]+),\s*(?=['\"])",
+    ),
+    (
+        ("login with ", "log in with ", "sign in with ", "login as ", "log in as ", "login: ",
+         "login is ", "creds", "credentials"),
+        False,
+        r"(?:: | are | is )?`?[\w.@+-]+`?(?: ?/ ?|:| and )(?=[^\s/]*[a-z][^\s/]*)(?=[^\s/]{5}\S*[\d!])",
+    ),
     (("with password", "encrypted password", "login password"), False, r" (?=['\"])"),
     (("set password for ",), True, r"\S+ = (?:password\()?"),
     (("machine ",), True, r"\S+\s+(?:login \S+\s+)?password\s+"),
@@ -60,7 +75,7 @@ POSITIONS = (
     ((":5432:", ":5433:", ":6432:", ":*:"), True, r"(?:[\w*.-]+:){1,2}(?=[^\s:]+(?:\s|$))"),
     (("sqlplus ", "jdbc:oracle:thin:"), False, r"(?:-\w+ )?\w+/"),
     (
-        ("auth(", "auth=(", "auth = (", "login(", "credential(", "credentials(", "authenticate("),
+        ("basicauth(", "digestauth(", ".auth(", "auth=(", "auth = (", "login(", "credential(", "credentials(", ".authenticate("),
         False,
         rf"\s*(?:{_STRING}|[\w.]+),\s*(?=['\"])",
     ),
@@ -70,19 +85,25 @@ POSITIONS = (
 _POSITION_TRIGGERS = tuple(trigger for triggers, _, _ in POSITIONS for trigger in triggers)
 _BLOCK_TRIGGERS = ("private key-", "private key -", "key block-", "static key v1", "private-lines:")
 _WEB_TRIGGERS = ("authorization", "bearer ", "basic ", "cookie", " -b ", "code=", *WEBHOOKS)
+_COLUMN_TRIGGERS = (
+    *("password,", "password\t", "secret,", "token,", "key,", '"password","'),
+    *(",password", "\tpassword", ",secret", ",token", ",api", ',"password"', " | "),
+)
 
 
 def scan(text: str) -> list[tuple[int, int, str]]:
     """Every family's findings, unordered and perhaps overlapping."""
     folded = fold(text)
     holds = folded.__contains__
-    has_userinfo = "@" in text and ("://" in text or ":\\/" in text)
+    has_userinfo = "@" in text and any(map(holds, ("://", ":\\/", "@tcp(", "@unix(")))
+    has_table = "\n" in text and any(map(holds, _COLUMN_TRIGGERS))
     suspects = (
         ("blocks", "key-block", any(map(holds, _BLOCK_TRIGGERS))),
         ("vendors", "vendor", any(long_runs(text, 17))),
         ("web", "web", has_userinfo or any(map(holds, _WEB_TRIGGERS))),
         ("commands", "command", " -" in text and any(map(text.__contains__, FLAGS))),
         ("positions", "position", any(map(holds, _POSITION_TRIGGERS))),
+        ("records", "record", "kind: secret" in folded or "kty" in folded or has_table),
         ("assignments", "named", any(map(holds, NAME_TRIGGERS))),
     )
     found = []

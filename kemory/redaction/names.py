@@ -24,9 +24,9 @@ _ENDINGS = (
 )  # fmt: skip
 _WORDS = {
     **dict.fromkeys(table("pass pwd pw psk pin"), PASSWORD),
-    **dict.fromkeys(table("creds cred pat jwt pepper otp totp"), TOKEN),
+    **dict.fromkeys(table("creds cred jwt pepper otp totp"), TOKEN),
     **dict.fromkeys(table("""auth authorization bearer sig signature salt session sid cookie keys
-        tokens secrets seed license hmac"""), HINT),
+        tokens secrets seed license hmac pat"""), HINT),
 }  # fmt: skip
 _QUALIFIED = {
     "key": (SECRET, table("""api secret access private master encryption signing auth app client
@@ -42,7 +42,7 @@ _QUALIFIED = {
 _NOT_SECRET = frozenset(table("""public pub publishable site cache idempotency foreign sort
     partition object routing row dedup lookup lock page next continuation pagination sync cursor
     has is use show hide require enable allow forgot max min num first second render compiler
-    s3 issue project host gpg commit method function"""))  # fmt: skip
+    s3 issue existing recv proxy fastcgi uwsgi led project host gpg commit method function"""))  # fmt: skip
 # A last word that leaves the meaning alone: PASSWORD_PROD, secret_key_base.
 _SAME_THING = frozenset(table("""value val str string text plain raw b base hex encoded data hash
     prod production dev staging test live local old new confirm confirmation v"""))  # fmt: skip
@@ -74,11 +74,15 @@ def words(name: str) -> list[str]:
 def rank(name: str, previous: str = "") -> int:
     """The rank of `name`. In prose, the `previous` word may qualify it, as in "API key"."""
     parts = words(name)
+    if len(parts) > 4 and len(name) < 3.5 * len(parts) and not (name.isupper() or name.islower()):
+        return NONE  # A random id that happens to spell a short word.
     while len(parts) > 1 and parts[-1] in _SAME_THING:
         parts.pop()
     for index in reversed(range(len(parts))):
         word, before = parts[index], parts[index - 1] if index else previous
         found = _word_rank(word, before)
+        if word == "pass" and before == "proxy" and name.islower():
+            return NONE  # nginx
         if found and before in _NOT_SECRET and (index or found < SECRET):
             # A site's or a cache's password is still a password.
             return NONE if found < SECRET else found if _is_noun(before) else HINT
@@ -90,7 +94,7 @@ def rank(name: str, previous: str = "") -> int:
 
 
 def _is_noun(word: str) -> bool:
-    return word in ("site", "cache", "sync", "host", "gpg", "project", "next", "function")
+    return word in ("site", "cache", "sync", "host", "gpg", "project", "next", "function", "proxy")
 
 
 def _word_rank(word: str, before: str) -> int:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from kemory.redaction import MARK, values
 from kemory.redaction.names import HINT, PASSWORD, SECRET, TOKEN
-from kemory.redaction.scanning import DIGITS, line_before, looks_random, skip, table
+from kemory.redaction.randomness import looks_random
+from kemory.redaction.scanning import DIGITS, LOWER, line_before, skip, table
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -25,6 +26,12 @@ _PARTICLES = "是为為はをが：:＝=은는이가 \t"
 _LEADS = (" as the ", " as my ", " as your ", " as a ", " as ", " is the ", " is my ", " is our ",
           " for the ")  # fmt: skip
 _MOST_WORDS = 9
+# What is said of a password, as opposed to what it is.
+_STATES = table("""correct secure insecure strong unsafe secret public private random unique simple
+    complex plaintext cleartext absent present broken stolen forgotten written chosen common
+    enough stale corrupt garbage rubbish secret there below above inside before again too long
+    short weak better unclear bogus legit compliant complete incomplete obsolete current""")
+_ADJECTIVE_ENDINGS = table("ed ing ly ble ive ent ant ary ory ous ful less al ic ere er est")
 
 
 def near(text: str, start: int, end: int, strength: int) -> Found:
@@ -34,14 +41,46 @@ def near(text: str, start: int, end: int, strength: int) -> Found:
     return _after(text, start, end, strength) or _before(text, start, strength)
 
 
+def spelled_out(text: str, start: int, end: int, strength: int) -> Found:
+    """A password that is only words: a recovery phrase, an app password, or one plain word."""
+    if strength < PASSWORD or not text.startswith((" is", ":", "=", " ="), end):
+        return None
+    at = skip(text, end + 3 * text.startswith(" is", end), " :=")
+    run = text[at : skip(text, at, LOWER + " ")].rstrip()
+    parts, name = run.split(" "), text[start:end].lower()
+    if len(parts) >= 4 and {len(part) for part in parts[:4]} == {4}:
+        return (at, at + 19) if "app" in line_before(text, start)[-16:].lower() else None
+    if text[at + len(run) : at + len(run) + 2].strip(" \r")[:1] not in ("", "\n", ".", ",", "!"):
+        return None
+    if len(parts) >= 3 and ("phrase" in name or "mnemonic" in name):
+        is_phrase = len(parts) >= 12 or not any(map(_describes, parts))
+        return (at, at + len(run)) if is_phrase else None
+    is_told = len(parts) == 1 and name == "password" and text.startswith(" is ", end)
+    is_last = (
+        text[at + len(run) + 1 : at + len(run) + 2].strip() == "" or text[at + len(run)] != "."
+    )
+    return (
+        (at, at + len(run))
+        if is_told and is_last and len(run) > 5 and not _describes(run)
+        else None
+    )
+
+
+def _describes(word: str) -> bool:
+    return word in values.ORDINARY or word in _STATES or word.endswith(_ADJECTIVE_ENDINGS)
+
+
 def _after(text: str, start: int, end: int, strength: int) -> Found:
     if not text[start:end].isascii() and (at := skip(text, end, _PARTICLES, 4)) > end - 1:
         span = _candidate(text, at, strength, linked=True)
         if span:
             return span
     line = text[end : end + 120].partition("\n")[0]
-    if not line.lstrip("*`\"'").startswith((" ", "\t", ",", "s ", "’s", ": ")):
+    is_listed = line.startswith(('",', "',"))
+    if is_listed or not line.lstrip("*`\"'").startswith((" ", "\t", ",", "s ", "’s", ": ")):
         return None
+    if strength == HINT and line.startswith(":"):
+        return None  # An assignment, and already judged as one.
     at, linked, direct = end, False, True
     for word in line.split()[:_MOST_WORDS]:
         at = text.find(word, at)
@@ -57,7 +96,7 @@ def _after(text: str, start: int, end: int, strength: int) -> Found:
             if word.endswith((".", "?", "!", ";")):
                 return None
         linked = plain in _LINKS or word.endswith(":")
-        direct = direct and not plain
+        direct = direct and not word.strip("*`\"'")
         at += len(word)
     return None
 
@@ -77,14 +116,14 @@ def _before(text: str, start: int, strength: int) -> Found:
 def _candidate(text: str, at: int, strength: int, *, linked: bool) -> Found:
     at = skip(text, at, "(*", 2)
     inside = values.quoted(text, at)
-    if inside and linked and strength == PASSWORD and text[at] != "`":
+    if inside and strength == PASSWORD and text[at] != "`" and (linked or text[at] == "'"):
         return values.secret_at(text, at, strength)
     start, end = inside or (at, values.bare(text, at))
     value = text[start:end]
     if len(value) < 4 or " " in value or values.is_placeholder(value) or values.is_location(value):
         return None
     if values.is_opaque(value):
-        is_id = strength == HINT and (len(value) < 20 or value.count("-") == 4) and not linked
+        is_id = strength == HINT and not linked and (len(value) < 20 or values.is_label(value))
         return None if is_id else values.secret_at(text, at, HINT)
     if (
         strength < SECRET
@@ -109,5 +148,5 @@ def _is_made_up(value: str, strength: int) -> bool:
     if any(char in DIGITS for char in value):
         return True
     return any(char in "!@#$%^&*" for char in value.strip("!*")) or (
-        len(value) >= 12 and value.isalpha() and looks_random(value)
+        len(value) >= 12 and not (value.islower() or value.isupper()) and looks_random(value)
     )

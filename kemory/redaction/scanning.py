@@ -67,44 +67,14 @@ def line_before(text: str, at: int) -> str:
     return text[max(0, at - REACH) : at].rpartition("\n")[2]
 
 
-def _classes(**members: str) -> bytes:
-    classes = bytearray(b" " * 256)
-    for name, chars in members.items():
-        for code in chars.encode():
-            classes[code] = ord(name)
-    return bytes(classes)
-
-
-_TOKEN_CLASS = _classes(x=ALNUM + "_-.+/=:$~|")
-_LETTER_CLASS = _classes(v="aeiouy", c="bcdfghjklmnpqrstvwxz", V="AEIOUY", d=DIGITS,
-                         C="BCDFGHJKLMNPQRSTVWXZ")  # fmt: skip
+_TOKEN_CHARS = ALNUM + "_-.+/=:$~|"
+_TOKEN_MASK = bytes.maketrans(_TOKEN_CHARS.encode(), b"x" * len(_TOKEN_CHARS))
 
 
 def long_runs(text: str, length: int) -> Spans:
     """Runs of at least `length` of the characters that tokens are made of."""
-    mask = text.encode("ascii", "replace").translate(_TOKEN_CLASS) + b" "
+    mask = text.encode("ascii", "replace").translate(_TOKEN_MASK)
     run, end = b"x" * length, 0
     while (start := mask.find(run, end)) >= 0:
-        end = mask.find(b" ", start)
+        end = skip_all(text, start, _TOKEN_CHARS)
         yield start, end
-
-
-def looks_random(value: str) -> bool:
-    """Whether `value` reads as a machine's output rather than as words and numbers."""
-    shape = value[:REACH].encode("ascii", "replace").translate(_LETTER_CLASS)
-    for part in shape.lower().replace(b"v", b"c").split():
-        if part.count(b"cd") + part.count(b"dc") >= 4:
-            return True
-    for pair in (b"cC", b"cV", b"vC", b"vV"):
-        shape = shape.replace(pair, pair[:1] + b" " + pair[1:])
-    pieces = shape.replace(b"d", b" ").split()
-    wordy = sum(
-        len(piece)
-        for piece in pieces
-        if len(piece) > 2
-        and (piece.isupper() or piece[1:].islower())
-        and b"v" in piece.lower()
-        and b"ccccc" not in piece.lower()
-    )
-    letters = sum(map(len, pieces))
-    return letters > 1 and wordy < 0.6 * (letters + shape.count(b"d") / 2)

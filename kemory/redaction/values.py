@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from kemory.redaction import MARK
 from kemory.redaction.names import HINT, PASSWORD, SECRET, rank, words
+from kemory.redaction.randomness import looks_random
 from kemory.redaction.scanning import (
     ALNUM,
     DIGITS,
     QUOTES,
     REACH,
-    looks_random,
     skip,
     skip_all,
     table,
@@ -21,7 +21,7 @@ _OPAQUE = ALNUM + "+/=_-.~%:|"
 _LONGEST_QUOTED = 2000
 
 # Words that stand where a value would, in code, settings and messages.
-_ORDINARY = frozenset(table("""true false null none nil undefined yes no on off string str text int
+ORDINARY = frozenset(table("""true false null none nil undefined yes no on off string str text int
     integer number bool boolean bytes any object optional required varchar char unknown empty
     missing invalid incorrect wrong expired hidden masked redacted include omit same origin default
     auto always never enabled disabled prompt ask value val input data arg args self this new await
@@ -31,7 +31,9 @@ _ORDINARY = frozenset(table("""true false null none nil undefined yes no on off 
 _STAND_INS = table("""your example placeholder changeme change_me change-me replace_me replace-me
     replaceme redacted xxxx **** •••• ... … _here -here insert_ insert- <br""")  # fmt: skip
 _REFERENCES = table("""${ $( {{ #{ %( %{ {% <% @{ (( arn: op:// vault: env: ssm: file: ref+ ENC[
-    secret:// projects/ sha256- sha512- pk_live_ pk_test_ ssh-rsa ssh-ed25519 --""")  # fmt: skip
+    secret:// projects/ sha256- sha512- pk_live_ pk_test_ ssh-rsa ssh-ed25519 urn: !vault !secret
+    !ref required| nullable| id=""")  # fmt: skip
+_FOLDERS = table("src uploads data logs images assets files tmp public users reports exports")
 _FILE_TYPES = table(""".pem .key .crt .json .txt .yml .yaml .toml .env .p12 .pfx .jks .pub .js .ts
     .tsx .jsx .py .md .html .go .rs .java .rb .php .sh .conf .ini .csv .png .jpg .pdf .gz .zip .log
     .com .org .net .io .sql .xml""")  # fmt: skip
@@ -58,7 +60,7 @@ def quoted(text: str, at: int) -> tuple[int, int] | None:
 def bare(text: str, at: int, stops: str = "") -> int:
     """The end of the unquoted value at `at`, less the punctuation of the sentence around it."""
     value = text[at : skip(text, at, _VISIBLE)]
-    for stop in (*stops, "\\n", "\\r", '\\"', "</", '",', "',", '"}', '">', "&&"):
+    for stop in (*stops, "\\n", "\\r", '\\"', "</", '",', "',", '"}', '">', "&&", ")]("):
         value = value.partition(stop)[0]
     if value.startswith(MARK):
         return at + len(MARK)
@@ -72,7 +74,7 @@ def secret_at(
     if span := quoted(text, at):
         value = text[span[0] : span[1]]
         # The quote may instead be closing a string, as in input("Password: ").
-        if value.startswith((" ", ")", ", ", "; ", "]", "}")) or value[:1] == value[-1:] == "+":
+        if value.startswith((" ", ")", ", ", "; ", "]", "}")) or _is_joined(value):
             return None
         return span if is_secret(value.strip(), strength, literal=True) else None
     start = skip(text, at, QUOTES, 1)
@@ -82,11 +84,17 @@ def secret_at(
     return start, skip_all(text, end, _OPAQUE) if end - start == REACH else end
 
 
+def _is_joined(value: str) -> bool:
+    return value[:1] == value[-1:] == "+" and not is_opaque(value)
+
+
 def is_secret(value: str, strength: int, *, literal: bool) -> bool:
     value = value[:REACH]
     if len(value) < 4 or is_placeholder(value) or is_location(value):
         return False
     if is_opaque(value):
+        return True
+    if len(value) >= 32 and value.count(" ") * 12 < len(value) and _is_noise(value):
         return True
     if strength <= HINT:
         return False
@@ -107,7 +115,7 @@ def is_withheld(key: str, value: str) -> bool:
     """Whether data holds a secret under `key`. Here, unlike in text, no value can be code."""
     strength = rank(key[-REACH:])
     if strength >= SECRET and value.strip():
-        return not is_placeholder(value) and value.lower() not in _ORDINARY
+        return not is_placeholder(value) and value.lower() not in ORDINARY
     return bool(strength) and is_secret(value, strength, literal=True)
 
 
@@ -120,18 +128,33 @@ def is_opaque(value: str) -> bool:
     )
 
 
+def _is_noise(value: str) -> bool:
+    """Random over all of printable ASCII, as salts and framework keys are."""
+    return (
+        value.isascii() and value.count("\\") < 2 and len(set(value)) > 24 and looks_random(value)
+    )
+
+
 def _is_one_mixed_run(value: str) -> bool:
-    return value.isalnum() and not value.isdigit() and not value.rstrip(DIGITS).isalpha()
+    return (
+        value.isalnum()
+        and sum(value.count(digit) > 0 for digit in DIGITS) > 5
+        and not value.isdigit()
+    )
 
 
 def is_placeholder(value: str) -> bool:
     lower = value.lower()
     if value.startswith(_REFERENCES) or MARK in value or len(set(value)) < 2:
         return True
-    if any(part in lower for part in _STAND_INS) and not (value.isalnum() and looks_random(value)):
+    if "x" * 8 in lower or value.endswith(("...", "…")):
+        return True
+    if any(part in lower for part in _STAND_INS) and not (len(value) > 20 and looks_random(value)):
         return True
     if value[0] in "<{[" or value[0] + value[-1] in ("%%", "@@", "__"):
         return value[-1] in ">}]%@_" or " " in value or not looks_random(value)
+    if value.startswith("--") or (value[0] == "%" and value.count("%") > 1):
+        return not is_opaque(value)
     if value[0] == "$":
         name = value[1 : skip(value, 1, ALNUM + "_")]
         return name.isupper() or name.isdigit() or (name.isidentifier() and _is_variable(name))
@@ -142,7 +165,17 @@ def _is_variable(name: str) -> bool:
     return not looks_random(name) if len(name) > 8 else name.rstrip(DIGITS).isalpha()
 
 
+def is_label(value: str) -> bool:
+    """A UUID, or words and then a hash, as name a row or a cache entry."""
+    head, *rest = value.partition('"')[0].split("-")
+    if len(head) == 8 and len(rest) == 4:
+        return True
+    return len(rest) > 1 and (head + rest[0]).isalpha() and (head + rest[0]).islower()
+
+
 def is_location(value: str) -> bool:
+    if value.count("/") > 1 and value.partition("/")[0] in _FOLDERS:
+        return True
     if "://" in value[:16] or value.startswith(("./", "../", "~/", ".\\")) or value[1:3] == ":\\":
         return True
     if value.lower().endswith(_FILE_TYPES):
@@ -167,17 +200,28 @@ def is_code(value: str, *, literal: bool) -> bool:
     if "." in head.strip("."):
         return all(part.isidentifier() for part in head.strip(".").split("."))
     if rest[:1] in (",", ")", ";", "=", "|", "]", "}", '"', "'"):
-        return head.replace("_", "").isalpha() and not looks_random(value)
-    is_name = head.islower() and ("_" in head or head.rstrip(DIGITS) in _TYPES_AND_TEMPS)
+        return head.replace("_", "").isalpha() and not (len(rest) > 4 and looks_random(value))
+    if (
+        not rest
+        and rank(head.removesuffix("Types"))
+        and not looks_random(head)
+        and head[-1].isalpha()
+    ):
+        return True
+    is_name = (head.islower() or head.isupper()) and (
+        "_" in head or head.rstrip(DIGITS).lower() in _TYPES_AND_TEMPS
+    )
     return not rest and is_name and sum(map(str.isdigit, head)) <= 2
 
 
-_TYPES_AND_TEMPS = table("password pass pwd pw token key secret arg bytes int uint utf sha base")
+_TYPES_AND_TEMPS = table(
+    "password pass pwd pw token key secret arg bytes int uint utf sha base gpio"
+)
 
 
 def _is_chosen_word(value: str, strength: int) -> bool:
     parts = words(value)
-    if all(part in _ORDINARY for part in parts) or value.strip("_-.") != value:
+    if all(part in ORDINARY for part in parts) or value.strip("_-.") != value:
         return False
     if rank(value) or any(rank(part) >= SECRET for part in parts):
         return parts[0] in ("my", "super", "top", "very") and strength >= SECRET
@@ -189,11 +233,11 @@ def _is_chosen_word(value: str, strength: int) -> bool:
 def _is_passphrase(value: str, strength: int) -> bool:
     """Words in quotes are a passphrase unless they read as a label or a message."""
     parts = value.lower().split()
-    if parts[0] in ("bearer", "basic", "token") or strength < SECRET:
+    if parts[0] in ("bearer", "basic", "token") or strength < SECRET or "\n" in value:
         return False
     if any(rank(part.strip(":,!?")) for part in parts) and len(parts) < 12:
         return False
     if value.endswith((".", ":", "?")) or value[0] in "%(":
         return False
-    is_message = any(part in _ORDINARY or part in ("must", "be", "de", "least") for part in parts)
+    is_message = any(part in ORDINARY or part in ("must", "be", "de", "least") for part in parts)
     return not is_message or (value.islower() and strength == PASSWORD and len(parts) > 3)

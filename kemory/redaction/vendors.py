@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import re
+
+from kemory.redaction.randomness import looks_random
 from kemory.redaction.scanning import (
     ALNUM,
     DIGITS,
     long_runs,
-    looks_random,
     skip,
     skip_all,
     skip_back,
@@ -17,6 +19,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from kemory.redaction.scanning import Spans
 
+_HEX = DIGITS + "abcdef"
 _URL_SAFE = ALNUM + "_-"
 _BASE64 = _URL_SAFE + "+/="
 
@@ -98,7 +101,9 @@ def _prefixed(text: str, at: int, end: int) -> Spans:
                 yield at, stop
             elif len(piece) == 20 and piece.startswith(_AWS_IDS) and piece.isupper():
                 yield at, at + 20
-                yield from _aws_secret(text, at)
+                yield from _beside(text, at, r"[\w+/]{40}")
+            elif len(piece) == 34 and piece.startswith("AC") and not piece[2:].strip(_HEX):
+                yield from _beside(text, at, "[0-9a-f]{32}")  # Twilio
         at += len(piece)
 
 
@@ -124,11 +129,9 @@ def _is_token_body(prefix: str, body: str) -> bool:
 
 
 def _mid_word(text: str, at: int) -> bool:
-    """A short prefix means little inside a longer name, or inside base64."""
-    head = text[at : at + 4]
-    return (
-        at > 0 and text[at - 1] in "-_+" and head.startswith(("re_", "fc-", "pa-", "key-", "EAA"))
-    )
+    """A short prefix means little inside a longer name, a path or base64."""
+    is_short = text.startswith(("re_", "fc-", "pa-", "key-", "EAA"), at)
+    return is_short and text[at - 1 : at] in ("-", "_", "+", "/")
 
 
 def _discord_end(text: str, at: int) -> int:
@@ -138,19 +141,16 @@ def _discord_end(text: str, at: int) -> int:
     return at + sum(sizes) + 2 if fits and looks_random(text[at:end]) else 0
 
 
-def _aws_secret(text: str, at: int) -> Spans:
-    """The secret key has no prefix; it is known by lying beside its id."""
-    import re
-
-    shape = re.compile(r"(?a)(?<![\w+/])[\w+/]{40}(?![\w+/])")
+def _beside(text: str, at: int, pattern: str) -> Spans:
+    """A secret with no prefix, known by lying beside its account's id."""
+    shape = re.compile(rf"(?a)(?<![\w+/]){pattern}(?![\w+/])")
     for match in shape.finditer(text, max(0, at - 120), at + 200):
-        if not match[0].islower() and looks_random(match[0]):
+        is_commit = len(match[0]) == 40 and not match[0].strip(_HEX)
+        if not is_commit and looks_random(match[0]):
             yield match.span()
 
 
 def _shaped(run: str) -> Spans:
     for literal, pattern in _SHAPES:
         if literal in run:
-            import re
-
             yield from (match.span() for match in re.finditer(pattern, run))

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from kemory.redaction import values
 from kemory.redaction.families import WEBHOOKS
-from kemory.redaction.names import HINT, SECRET, TOKEN, rank
+from kemory.redaction.names import HINT, PASSWORD, SECRET, TOKEN, rank
+from kemory.redaction.randomness import looks_random
 from kemory.redaction.scanning import (
     ALNUM,
     BLANK,
     QUOTES,
-    looks_random,
+    REACH,
     occurrences,
     skip,
     skip_all,
@@ -29,6 +30,7 @@ _TRACKING_COOKIES = table("_ga _gid _fbp _gcl")
 
 def find(text: str, folded: str) -> Spans:
     yield from _userinfo(text)
+    yield from _go_dsn(text)
     yield from _webhooks(text, folded)
     yield from _authorization(text, folded)
     yield from _cookies(text, folded)
@@ -54,13 +56,31 @@ def _userinfo(text: str) -> Spans:
             if values.is_opaque(name := user.partition("@")[0]) and "@" in user:
                 yield start, start + len(name)
             continue
-        # A password may hold "@" and "/" itself: it ends at the last "@" before the host's path.
-        password = rest[: first + rest[first:].partition("/")[0].partition("?")[0].rfind("@")]
+        password = rest[: _last_at(rest, first)]
         if password in ("", "x-oauth-basic", "x", "api_token", "X"):
             if values.is_opaque(user):
                 yield start, start + len(user)
         elif not values.is_placeholder(password) and password.lower() not in _STAND_INS:
             yield start + len(user) + 1, start + len(user) + 1 + len(password)
+
+
+def _last_at(rest: str, at: int) -> int:
+    """A password may hold "@" and "/" itself: it ends at the first "@" that a host follows."""
+    while (following := rest.find("@", at + 1, REACH)) >= 0:
+        host = rest[at + 1 : skip(rest, at + 1, ALNUM + ".-_:")]
+        is_plain = "." in host or ":" in host or (host.isalpha() and host.islower())
+        if is_plain and rest[at + 1 + len(host)] in "/?,')":
+            break
+        at = following
+    return at
+
+
+def _go_dsn(text: str) -> Spans:
+    for at, _ in occurrences(text, ("@tcp(", "@unix(")):
+        start = skip_back(text, at, _COOKIE_CHARS + ";,")
+        user, _, password = text[start:at].partition(":")
+        if values.is_secret(password, PASSWORD, literal=True):
+            yield start + len(user) + 1, at
 
 
 def _webhooks(text: str, folded: str) -> Spans:
