@@ -2,9 +2,10 @@
 
 import typer
 
-from kemory.cli import output
+from kemory.cli import connect, output
 
 app = typer.Typer(help="Run the MCP server, or add it to a client.")
+app.command()(connect.install)
 
 
 @app.command()

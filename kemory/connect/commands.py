@@ -1,0 +1,102 @@
+"""The command lines that clients run: writing ours, and recognising them."""
+
+import re
+import shlex
+from dataclasses import dataclass
+from pathlib import Path, PureWindowsPath
+
+from kemory import flags, paths
+from kemory.auth.environments import Environment
+from kemory.errors import UsageError
+
+# A hook must exit 0 even when kemory is gone, or some clients drop the user's prompt.
+_ALWAYS_SUCCEED = {"sh": " || true", "powershell": "; exit 0"}
+_POWERSHELL_QUOTES = re.compile("['‘’‚‛]")
+_PACKAGE = re.compile(r"kemory(?:\[[\w,]*\])?(?:(?:@|==).+)?")
+_HOOK_FLAGS = ("agent", "event")
+
+
+@dataclass(frozen=True)
+class Invocation:
+    """How a client starts kemory. All is in the arguments, because clients strip variables."""
+
+    launcher: str
+    environment: Environment
+
+    @property
+    def prefix(self) -> list[str]:
+        moved = Path(paths.state()) != Path.home() / ".kemory"
+        home = ["--home", paths.state()] if moved else []
+        return [self.launcher, "--env", self.environment.name, *home]
+
+    @property
+    def serve(self) -> list[str]:
+        return [*self.prefix, "mcp", "serve"]
+
+    def hook(self, shell: str, *words: str) -> str:
+        argv = [*self.prefix, "hook", *words]
+        line = shlex.join(argv) if shell == "sh" else " ".join(["&", *map(_powershell_word, argv)])
+        return line + _ALWAYS_SUCCEED[shell]
+
+
+@dataclass(frozen=True)
+class Call:
+    """What a command line of ours runs."""
+
+    words: list[str]
+    env: str | None
+
+    def serves(self, env: str | None) -> bool:
+        """Whether it belongs to that environment. None stands for any."""
+        return env is None or self.env in (None, env)
+
+
+def server_call(argv: list[str]) -> Call | None:
+    call = _recognise(argv)
+    return call if call and call.words == ["mcp", "serve"] else None
+
+
+def hook_call(line: str) -> Call | None:
+    """None for a line that does anything else as well: that one is the user's."""
+    for ending in _ALWAYS_SUCCEED.values():
+        line = line.removesuffix(ending)
+    try:
+        call = _recognise(shlex.split(line.removeprefix("& ")))
+    except ValueError:
+        return None
+    return call if call and len(call.words) == 2 and call.words[0] == "hook" else None
+
+
+def _recognise(argv: list[str]) -> Call | None:
+    arguments = _after_program(argv)
+    if arguments is None:
+        return None
+    try:
+        given, words = flags.take(arguments, ("env", "home", *_HOOK_FLAGS), {})
+    except UsageError:
+        return None
+    return Call(words, given.get("env"))
+
+
+def _after_program(argv: list[str]) -> list[str] | None:
+    """The arguments that kemory gets, if the command starts kemory, directly or by a runner."""
+    if not argv:
+        return None
+    name = PureWindowsPath(argv[0]).name.lower()  # Which splits at either kind of slash.
+    program, rest = re.sub(r"\.(exe|cmd)$", "", name), argv[1:]
+    if program == "kemory":
+        return rest
+    if program == "cmd" and rest[:1] == ["/c"]:
+        return _after_program(rest[1:])
+    if program in ("npx", "uvx"):
+        while rest and rest[0].startswith("-"):
+            rest = rest[2:] if rest[0] == "--from" else rest[1:]
+        if rest and _PACKAGE.fullmatch(rest[0]):
+            return rest[1:]
+    return None
+
+
+def _powershell_word(word: str) -> str:
+    if re.fullmatch(r"[A-Za-z-]+", word):
+        return word
+    return "'" + _POWERSHELL_QUOTES.sub(r"\g<0>\g<0>", word) + "'"

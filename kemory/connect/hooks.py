@@ -1,0 +1,86 @@
+"""Our handlers in a client's hook file.
+
+They are appended or changed in place, never moved: Codex approves hooks by position.
+"""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from itertools import takewhile
+from typing import Any
+
+from kemory.connect import commands, locations, templates
+from kemory.connect.commands import Invocation
+from kemory.connect.registry import Event, Hooks
+from kemory.editing.document import Document, KeyPath
+
+MEMORY_KINDS = ("session-start", "capture")
+
+
+@dataclass(frozen=True)
+class Found:
+    kind: str
+    at: KeyPath  # Of the handler.
+
+
+def find(hooks: Hooks, document: Document, env: str | None = None) -> list[Found]:
+    root = _root(hooks)
+    slot = templates.slots(hooks.handler)["command"]
+    return [
+        Found(call.words[1], path[: -len(slot)])
+        for path, text in templates.strings(document.get(root), root)
+        if path[-len(slot) :] == slot and (call := commands.hook_call(text)) and call.serves(env)
+    ]
+
+
+def put(
+    hooks: Hooks,
+    invocation: Invocation,
+    document: Document,
+    kinds: Collection[str] = MEMORY_KINDS,
+) -> None:
+    """Leave one handler on each event of these kinds, and no other handler of ours."""
+    for key, value in hooks.header.items():
+        if document.get((key,)) is None:
+            document.set((key,), value)
+    unclaimed = find(hooks, document)
+    slot = templates.slots(hooks.handler)["command"]
+    for event in (event for event in hooks.events if event.kind in kinds):
+        values = _values(hooks, event, invocation)
+        at = tuple(templates.fill(hooks.at, values))
+        present = [old for old in unclaimed if old.kind == event.kind and old.at[: len(at)] == at]
+        if not present:
+            document.append(at, _render(hooks, event, values))
+            continue
+        unclaimed.remove(present[0])
+        document.set((*present[0].at, *slot), values["command"])
+    _drop(hooks, document, unclaimed)
+
+
+def remove(hooks: Hooks, env: str | None, document: Document) -> None:
+    _drop(hooks, document, find(hooks, document, env))
+
+
+def _root(hooks: Hooks) -> KeyPath:
+    return tuple(takewhile(lambda key: "{" not in key, hooks.at))
+
+
+def _values(hooks: Hooks, event: Event, invocation: Invocation) -> dict[str, Any]:
+    shell = hooks.windows_shell if locations.SYSTEM == "windows" else "sh"
+    command = invocation.hook(shell, event.kind, "--agent", hooks.agent, *event.flags)
+    return {"command": command, "event": event.name, "kind": event.kind}
+
+
+def _render(hooks: Hooks, event: Event, values: dict[str, Any]) -> Any:
+    handler = templates.fill(hooks.handler | event.handler, values)
+    if not hooks.group:
+        return handler
+    return templates.fill(event.group | hooks.group, values | {"handler": handler})
+
+
+def _drop(hooks: Hooks, document: Document, handlers: list[Found]) -> None:
+    item_depth = len(hooks.at) + 1
+    for handler in reversed(handlers):  # From the end, so that the other positions hold.
+        in_group = len(handler.at) > item_depth
+        shares_group = in_group and len(document.get(handler.at[:-1])) > 1
+        document.remove(handler.at if shares_group else handler.at[:item_depth])
+        document.prune(handler.at[: item_depth - 1])

@@ -1,0 +1,112 @@
+"""The absolute path by which clients start kemory. It outlives upgrades and uv's cache."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from dataclasses import dataclass, field
+from importlib import metadata
+from pathlib import Path
+
+from kemory import paths
+from kemory.errors import KemoryError
+
+_SCRIPT = "kemory.exe" if os.name == "nt" else "kemory"
+_SCRIPTS_FOLDER = "Scripts" if os.name == "nt" else "bin"
+_EXTRA_REQUIREMENT = re.compile(r"([\w.-]+).*;.*\bextra\s*==\s*['\"]([\w.-]+)['\"]")
+_HOW_TO_INSTALL = "Install it with `uv tool install <clone or git URL>`, then connect again."
+
+
+@dataclass(frozen=True)
+class Launcher:
+    path: Path
+    requirement: str = ""  # What must be installed before the path works.
+    uv_folders: dict[str, str] = field(default_factory=dict)
+
+    def install(self) -> None:
+        if self.uv_folders:
+            paths.private_folder()
+        python = getattr(sys, "_base_executable", sys.executable)
+        options = ["--reinstall-package", "kemory", "--compile-bytecode", "--link-mode", "copy"]
+        _uv("tool", "install", "--python", python, *options, self.requirement, **self.uv_folders)
+
+
+def locate() -> Launcher:
+    """This copy, or where it will be installed if it runs from a cache. Writes nothing."""
+    this = metadata.distribution("kemory")
+    script = next((file for file in this.files or () if file.name == _SCRIPT), None)
+    if script is None:
+        raise KemoryError(f"This copy of kemory has no command to launch. {_HOW_TO_INSTALL}")
+    path = Path(str(script.locate())).resolve()
+    # uv tags every environment as a cache, so only the folders above that one count.
+    if not any((folder / "CACHEDIR.TAG").exists() for folder in path.parents[2:]):
+        return Launcher(path)
+
+    tools, uv_folders = Path(_uv("tool", "dir")), {}
+    if _installed_in(tools) is None and any(
+        map(os.path.lexists, (tools / "kemory", Path(_uv("tool", "dir", "--bin"), _SCRIPT)))
+    ):
+        # Another program of this name, such as kemory 0.19, keeps its place.
+        tools = Path(paths.state("tools"))
+        uv_folders = {"UV_TOOL_DIR": str(tools), "UV_TOOL_BIN_DIR": paths.state("bin")}
+    path = tools.resolve() / "kemory" / _SCRIPTS_FOLDER / _SCRIPT
+    installed = _installed_in(tools)
+    kept = _extras(installed) if installed else set()
+    if installed and path.exists() and _build(installed) == _build(this) and kept >= _extras(this):
+        return Launcher(path)
+    extras = ",".join(sorted(_extras(this) | kept))
+    name = f"kemory[{extras}]" if extras else "kemory"
+    return Launcher(path, f"{name} @ {_source(this)}", uv_folders)
+
+
+def _installed_in(tools: Path) -> metadata.Distribution | None:
+    environment = tools / "kemory"
+    sites = [*environment.glob("lib/*/site-packages"), environment / "Lib" / "site-packages"]
+    for found in metadata.distributions(name="kemory", path=[str(site) for site in sites]):
+        if any(script.value.startswith("kemory.__main__") for script in found.entry_points):
+            return found if found.read_text("direct_url.json") else None
+    return None
+
+
+def _build(distribution: metadata.Distribution) -> dict[str, str]:
+    own = (file for file in distribution.files or () if file.parts[0] == "kemory")
+    return {str(file): file.hash.value for file in own if file.hash}
+
+
+def _extras(distribution: metadata.Distribution) -> set[str]:
+    """No installer records them, so: those whose packages are all there."""
+    site = [str(distribution.locate_file(""))]
+    complete: dict[str, bool] = {}
+    for match in filter(None, map(_EXTRA_REQUIREMENT.match, distribution.requires or ())):
+        present = any(True for _ in metadata.distributions(name=match[1], path=site))
+        complete[match[2]] = complete.get(match[2], True) and present
+    return {extra for extra in complete if complete[extra]}
+
+
+def _source(distribution: metadata.Distribution) -> str:
+    """Always a URL: the bare name, on a registry, is a different program."""
+    origin = json.loads(distribution.read_text("direct_url.json") or "{}")
+    if "url" not in origin:
+        raise KemoryError(f"This temporary copy of kemory has no known source. {_HOW_TO_INSTALL}")
+    url: str = origin["url"]
+    if vcs := origin.get("vcs_info"):
+        url = f"{vcs['vcs']}+{url}@{vcs['commit_id']}"
+    return f"{url}#subdirectory={origin['subdirectory']}" if "subdirectory" in origin else url
+
+
+def _uv(*arguments: str, **variables: str) -> str:
+    uv = os.environ.get("UV") or shutil.which("uv")
+    if not uv:
+        raise KemoryError(f"This copy of kemory is temporary. {_HOW_TO_INSTALL}")
+    done = subprocess.run(
+        [uv, "--color", "never", *arguments],
+        env=os.environ | variables,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        encoding="utf-8",
+    )
+    if done.returncode:
+        raise KemoryError(f"uv could not install kemory, so nothing was connected:\n{done.stderr}")
+    return done.stdout.strip()

@@ -1,0 +1,133 @@
+"""The clients that kemory knows, each read from one file in `hosts/`.
+
+The fields below are that file's keys; docs/clients.md explains them.
+"""
+
+import shutil
+import tomllib
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from kemory import paths
+from kemory.connect import locations
+from kemory.connect.locations import Location
+from kemory.errors import KemoryError, UsageError
+
+
+@dataclass(frozen=True)
+class Detect:
+    commands: list[str] = field(default_factory=list)
+    apps: list[str] = field(default_factory=list)
+    paths: Location = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Server:
+    file: Location
+    at: list[str]
+    entry: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Event:
+    kind: str
+    name: str
+    flags: list[str] = field(default_factory=list)
+    handler: dict[str, Any] = field(default_factory=dict)
+    group: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Hooks:
+    file: Location
+    agent: str
+    at: list[str]
+    handler: dict[str, Any]
+    events: list[Event]
+    group: dict[str, Any] = field(default_factory=dict)
+    header: dict[str, Any] = field(default_factory=dict)
+    windows_shell: str = "powershell"
+    approvals_at: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Script:
+    file: Location
+    source: str
+    replaces: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Plugin:
+    source: str
+    server_file: str
+    hooks_file: str
+    command: str
+    install: list[list[str]]
+    uninstall: list[list[str]]
+    settings_file: Location
+    settings: dict[str, dict[str, Any]]
+
+
+@dataclass(frozen=True)
+class Host:
+    id: str
+    name: str
+    server: Server
+    detect: Detect = field(default_factory=Detect)
+    hooks: Hooks | None = None
+    script: Script | None = None
+    plugin: Plugin | None = None
+    next_step: str = ""
+
+    @property
+    def automatic_memory(self) -> bool:
+        return bool(self.hooks or self.script)
+
+    def is_installed(self) -> bool:
+        folders = (Path("/Applications"), Path.home() / "Applications")
+        signs = locations.candidates(self.detect.paths)
+        signs += [folder / app for folder in folders for app in self.detect.apps]
+        return any(map(shutil.which, self.detect.commands)) or any(map(Path.exists, signs))
+
+
+_SECTIONS = {"server": Server, "detect": Detect, "hooks": Hooks, "script": Script, "plugin": Plugin}
+
+
+def load() -> dict[str, Host]:
+    """Every host that exists on this system, by id."""
+    files = sorted(Path(paths.shipped("hosts")).glob("*.toml"))
+    tables = {file.stem: tomllib.loads(file.read_text("utf-8-sig")) for file in files}
+    hosts = {}
+    for file in files:
+        try:
+            hosts[file.stem] = _build(file.stem, tables)
+        except (TypeError, KeyError) as error:
+            raise KemoryError(f"{file} does not describe a client: {error}.") from error
+    return {id: host for id, host in hosts.items() if locations.candidates(host.server.file)}
+
+
+def split_ids(options: list[str]) -> list[str]:
+    """The distinct ids in repeated, comma-separated `--host` options, `all` included."""
+    ids = [word.strip().lower() for option in options for word in option.split(",")]
+    known = load()
+    for id in ids:
+        if id not in (*known, "all"):
+            raise UsageError(f"Unknown host {id!r}. Choose from: {', '.join(known)}, all.")
+    return list(dict.fromkeys(ids))
+
+
+def _build(id: str, tables: dict[str, dict[str, Any]]) -> Host:
+    table = dict(tables[id])
+    if isinstance(table.get("hooks"), str):
+        table["hooks"] = tables[table["hooks"]]["hooks"]
+    if "hooks" in table:
+        events = [
+            Event(kind, event) if isinstance(event, str) else Event(kind, **event)
+            for kind, listed in table["hooks"]["events"].items()
+            for event in listed
+        ]
+        table["hooks"] = table["hooks"] | {"events": events}
+    sections = {name: build(**table[name]) for name, build in _SECTIONS.items() if name in table}
+    return Host(id, **(table | sections))
