@@ -211,7 +211,7 @@ def _report_connected(
 
 def _restart_step(outcomes: list[Outcome]) -> list[str]:
     names = [outcome.name for outcome in outcomes if outcome.changed and not outcome.error]
-    return [f"Restart what is open of: {', '.join(names)}."] if names else []
+    return [f"Restart {', '.join(names)}, if open."] if names else []
 
 
 def _report(

@@ -45,9 +45,7 @@ def locate() -> Launcher:
         return Launcher(path)
 
     tools, uv_folders = Path(_uv("tool", "dir")), {}
-    if _installed_in(tools) is None and any(
-        map(os.path.lexists, (tools / "kemory", Path(_uv("tool", "dir", "--bin"), _SCRIPT)))
-    ):
+    if _name_is_taken(tools):
         # Another program of this name, such as kemory 0.19, keeps its place.
         tools = Path(paths.state("tools"))
         uv_folders = {"UV_TOOL_DIR": str(tools), "UV_TOOL_BIN_DIR": paths.state("bin")}
@@ -59,6 +57,15 @@ def locate() -> Launcher:
     extras = ",".join(sorted(_extras(this) | kept))
     name = f"kemory[{extras}]" if extras else "kemory"
     return Launcher(path, f"{name} @ {_source(this)}", uv_folders)
+
+
+def _name_is_taken(tools: Path) -> bool:
+    command = Path(_uv("tool", "dir", "--bin"), _SCRIPT)
+    if _installed_in(tools) is None:
+        return (tools / "kemory").exists() or os.path.lexists(command)
+    # On Windows uv copies the command instead of linking it.
+    linked = os.name == "nt" or command.resolve().is_relative_to(tools.resolve())
+    return command.exists() and not linked
 
 
 def _installed_in(tools: Path) -> metadata.Distribution | None:

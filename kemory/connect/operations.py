@@ -33,8 +33,10 @@ def connect(hosts: list[Host], invocation: Invocation, *, dry_run: bool) -> list
         try:
             _carry_out(plans.connect(host, invocation), outcome, dry_run)
         except plugins.CommandFailed as error:
-            outcome.warning = f"{error} {host.name} gets an entry and hooks instead of the plugin."
+            outcome.warning = f"{host.name} gets an entry and hooks, not the plugin: {error}"
+            plugin_files, outcome.files = outcome.files, []
             _carry_out(plans.connect(host, invocation, allow_plugin=False), outcome, dry_run)
+            outcome.files = [file for file in outcome.files if file not in plugin_files]
 
     return [_attempt(host, wire) for host in hosts]
 

@@ -1,5 +1,6 @@
 """The steps that connect or disconnect one client. Making a plan writes nothing."""
 
+import json
 import shutil
 from collections.abc import Callable, Iterable
 from functools import partial
@@ -8,6 +9,7 @@ from pathlib import Path
 from kemory.connect import approvals, entries, hooks, locations, plugins, scripts, status
 from kemory.connect.commands import Invocation
 from kemory.connect.registry import Hooks, Host, Plugin
+from kemory.editing.base import refusal
 from kemory.editing.document import Document, open_document
 from kemory.editing.plan import Edit
 
@@ -34,6 +36,8 @@ class Plan:
 
 
 def connect(host: Host, invocation: Invocation, *, allow_plugin: bool = True) -> Plan:
+    if host.hooks and host.hooks.strict:
+        _require_plain_json(host, locations.choose(host.hooks.file))
     plan = Plan()
     plugin = host.plugin
     if plugin and allow_plugin and (shutil.which(plugin.command) or status.has_plugin(host)):
@@ -60,6 +64,15 @@ def disconnect(host: Host, env: str | None, staying: Iterable[Host]) -> Plan:
         _remove_replaced(plan, host)
     _remove_entries(plan, host, env)
     return plan
+
+
+def _require_plain_json(host: Host, file: Path) -> None:
+    """We could edit a file with comments, but the client would not read it."""
+    try:
+        json.loads(status.read(file).to_bytes().strip() or b"{}")
+    except json.JSONDecodeError as error:
+        reason = f"{host.name} ignores it for the comment or stray comma near line {error.lineno}"
+        raise refusal(file, reason) from error
 
 
 def _add(plan: Plan, host: Host, invocation: Invocation) -> None:

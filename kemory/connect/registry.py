@@ -47,6 +47,7 @@ class Hooks:
     events: list[Event]
     group: dict[str, Any] = field(default_factory=dict)
     header: dict[str, Any] = field(default_factory=dict)
+    strict: bool = False
     windows_shell: str = "powershell"
     approvals_at: list[str] = field(default_factory=list)
 

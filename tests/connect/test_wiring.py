@@ -264,3 +264,11 @@ def test_claude_code_never_has_both_the_plugin_and_an_entry(cli, put, tmp_path, 
     cli("disconnect", "--host", "claude-code")
     assert snapshot() == before
     assert not folder.exists()
+
+
+def test_a_hook_file_that_the_client_would_ignore_is_refused(cli, put, snapshot):
+    put(".claude/settings.json", '{\n  // mine\n  "theme": "dark"\n}')
+    before = snapshot()
+    [item] = cli("mcp", "install", "--host", "claude-code", status=1)["items"]
+    assert "settings.json" in item["error"] and "line 2" in item["error"]
+    assert snapshot() == before
