@@ -36,7 +36,9 @@ def connect(hosts: list[Host], invocation: Invocation, *, dry_run: bool) -> list
             outcome.warning = f"{host.name} gets an entry and hooks, not the plugin: {error}"
             plugin_files, outcome.files = outcome.files, []
             _carry_out(plans.connect(host, invocation, allow_plugin=False), outcome, dry_run)
+            # What only took the plugin away again is no change.
             outcome.files = [file for file in outcome.files if file not in plugin_files]
+            outcome.commands = []
 
     return [_attempt(host, wire) for host in hosts]
 

@@ -144,7 +144,10 @@ def _remove_plugin(plan: Plan, host: Host, plugin: Plugin, env: str | None) -> N
         plan.steps += disconnect(inner, env, staying=[]).steps
         return
     settings = locations.choose(plugin.settings_file)
-    if shutil.which(plugin.command) and plugins.is_mentioned(plugin, status.read(settings)):
+    has_traces = plugins.folder(plugin).exists() or plugins.is_mentioned(
+        plugin, status.read(settings)
+    )
+    if has_traces and shutil.which(plugin.command):
         # It fails for a plugin that only the settings know, which the next step removes.
         plan.steps.append(plugins.Commands(plugin, plugin.uninstall, optional=True))
     plan.edit(settings, partial(plugins.disable, plugin), undo=True)

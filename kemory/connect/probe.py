@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import subprocess
 import tempfile
 import threading
@@ -36,7 +37,10 @@ def list_tools(argv: list[str]) -> list[str]:
         except (OSError, ValueError, LookupError, TypeError) as error:
             errors.seek(0)
             said = errors.read().decode(errors="replace").strip().rpartition("\n")[2]
-            raise KemoryError(f"{argv[0]} did not list its tools: {said or error}") from error
+            raise KemoryError(
+                f"The entry did not list its tools: {said or error}. "
+                f"Run it yourself to see more: {shlex.join(argv)}"
+            ) from error
 
 
 def _talk(server: subprocess.Popen[bytes]) -> list[str]:
