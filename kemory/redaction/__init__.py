@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
 MARK = "[REDACTED]"
 _MAX_PASSES = 8
+_LONGEST_PATH = 200
 
 
 def redact(text: str) -> str:
@@ -76,7 +77,7 @@ def _redact_under(key: str, value: Any) -> Any:
         label = str(value.get("name", value.get("key", "")))
         return {
             redact(name) if isinstance(name, str) else name: _redact_under(
-                (label or key) if name == "value" else str(name), item
+                f"{key}.{label if name == 'value' else name}".strip(".")[-_LONGEST_PATH:], item
             )
             for name, item in value.items()
         }

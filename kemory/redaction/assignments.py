@@ -26,6 +26,7 @@ _OPERATORS = table("=== !== == != => := ?= ||= += <- -> :- = : ： ＝ %3D")
 _DECLARERS = table("env arg setx setenv set #define")
 _WRAPPERS = table("""secretstr( secret( secretstring( []byte( bytes( buffer.from( string( some(
     string::from( encode( getbytes( securestring""")  # fmt: skip
+_FORM_FILLERS = table(").type( ).fill( ).send_keys( )).sendKeys( ).val(")
 # Short names that as often mean something else: a test that passes, a pinned version, a folder.
 _AMBIGUOUS = table("pass pin pwd")
 
@@ -62,9 +63,11 @@ def _value(text: str, start: int, end: int, strength: int) -> Found:
         is_setter = name.rpartition(".")[2].lower().startswith(("set", "with")) or "." in name
         return _string(text, end + 1, strength, wordy=is_setter and strength == PASSWORD)
     if is_quoted and text.startswith(",", at):
-        is_first_argument = line_before(text, start).rstrip(QUOTES + "\\ ").endswith(("(", "["))
+        is_first_argument = line_before(text, start).rstrip(QUOTES + "\\ #").endswith(("(", "["))
         wordy = (is_first_argument and name.isupper()) or name.startswith("--")
         return _string(text, at + 1, strength, wordy=wordy) if is_first_argument or wordy else None
+    if is_quoted and text.startswith(_FORM_FILLERS, at):
+        return _string(text, text.find("(", at) + 1, strength, wordy=True)
     fallback = skip(text, at, ") ", 4)
     if text.startswith(("||", "??", "?:", "or "), fallback):
         return _string(text, fallback + 2, strength, wordy=name.isupper())
@@ -106,15 +109,21 @@ def _assigned(text: str, start: int, end: int, at: int, strength: int) -> Found:
     if text[value : value + 4].partition("\n")[0].strip("|>+-\r \\(") == "":
         return _below(text, start, value, strength)
     before = line_before(text, start)
-    if before.endswith("/") and operator == ":" and not name.startswith("_"):
-        return None  # A path, then a line number or a message: /etc/passwd: denied.
+    if operator == ":" and (before.endswith("/") or "arn:" in before.rpartition(" ")[2]):
+        return None  # Part of a path or a resource's name: /etc/passwd: denied.
     is_tight = operator in ("=", ":-") and at == end and value == after
     if operator == "=" and at == end and value > after and not values.quoted(text, value):
         strength = min(strength, TOKEN)  # Left empty; what follows is the next word.
     in_query = is_tight and before.endswith(("?", "&", "&amp;", "#"))
     stops = "&#\"'<>" if in_query or operator == "%3D" else "}" if operator == ":-" else ""
     in_list = is_tight and before.endswith(";") and not in_query
-    stop = values.bare(text, value, stops := stops + ";" * in_list)
+    if in_list and text.startswith("{", value):  # ODBC's way of quoting.
+        close = text.find("}", value, value + REACH)
+        inner = text[value + 1 : max(value, close)]
+        return (value + 1, close) if values.is_secret(inner, strength, literal=False) else None
+    stops += ";" * in_list
+    stop = values.bare(text, value, stops)
+    word = text[value:stop]
     ends_line = text[stop : stop + 3].strip(" \r")[:1] in ("", "\n", "#")
     is_entry = (
         ends_line and not before.strip(" \t-") and (operator == ":" or is_tight or not before)
@@ -122,15 +131,22 @@ def _assigned(text: str, start: int, end: int, at: int, strength: int) -> Found:
     is_setting = is_tight and (name.isupper() or name.startswith("-") or in_query or in_list)
     if name.lower() in _AMBIGUOUS and not (is_tight or is_entry or text[stop - 1].isdigit()):
         strength = SECRET if values.quoted(text, value) else TOKEN
-    if operator == ":" and (name == "PASS" or (name == "pass" and text[value:stop].isdigit())):
+    if operator == ":" and (name == "PASS" or (name == "pass" and word.isdigit())):
         return None  # A test runner's verdict or count.
-    if name.lower() == "key" and not in_query and values.is_label(text[value:stop].strip("\"'")):
+    is_told = operator == ":" and before[-2:-1].isalpha() and before.endswith(" ")
+    if name.lower() == "key" and not (in_query or is_told) and values.is_label(word.strip("\"'")):
         return None
     # In code, an entry's value is a variable or a type; those are rarely one lower-case word.
-    word = text[value:stop]
     is_word = word[1:].islower() and "." not in word and "_" not in word
-    literal = is_setting or (is_entry and strength == PASSWORD and is_word)
+    literal = is_setting or (
+        is_word and strength >= SECRET and (is_entry or (is_tight and _is_among_pairs(before)))
+    )
     return values.secret_at(text, value, strength, literal=literal, stops=stops)
+
+
+def _is_among_pairs(before: str) -> bool:
+    """In `user=app password=…`, pairs with no commas between them are not a call's arguments."""
+    return "=" in before and before.endswith(" ") and "(" not in before and "," not in before
 
 
 def _string(text: str, at: int, strength: int, *, wordy: bool) -> Found:

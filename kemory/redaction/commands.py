@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 _LONGEST_COMMAND = 1500
 # Flags whose value is a user's name, a separator, and then the password.
-_WITH_USER = ("-u", "-U", "--user", "--proxy-user", "--auth", "-a", "-su", "-sSu")
+_WITH_USER = ("-u", "-U", "--user", "--proxy-user", "--auth", "-a")
 _SEPARATORS = str.maketrans("`'\"(/=\t", " " * 7)
 
 
@@ -21,19 +21,19 @@ def find(text: str, _folded: str) -> Spans:
     for at, _ in occurrences(text, (" -",)):
         end = skip(text, at + 1, ALNUM + "-", 24)
         flag = text[at + 1 : end] if text[at + 1 : end] in FLAGS else text[at + 1 : at + 3]
+        if flag not in FLAGS and text[end - 1] == "u" and text[at + 2 : end].isalpha():
+            flag, at = "-u", end - 3  # The last of a cluster: curl -fsSLu.
         if flag not in FLAGS or not (program := _program(text, at, FLAGS[flag])):
             continue
         after = at + 1 + len(flag)
         start = skip(text, after, " =", 2)
         # To these, "-p name" means "ask me for the password to the database called name".
-        if flag == "-p" and start > after and program.startswith(("mysql", "maria")):
-            literal = False
-        else:
-            literal = start > after or program.startswith(("mysql", "maria", "7z", "sshpass"))
+        is_glued = program.startswith(("mysql", "maria", "7z"))
+        literal = start == after if is_glued else start > after or program == "sshpass"
         begin, stop = values.quoted(text, start) or (start, values.bare(text, start))
         if flag in _WITH_USER and program not in ("redis-cli", "valkey-cli", "keydb-cli"):
             yield from _password_part(text, begin, stop, "%" if "client" in program else ":")
-        elif text[start : start + 1] != "-" and (
+        elif (text[start : start + 1] != "-" or values.is_opaque(text[begin:stop])) and (
             span := values.secret_at(text, start, PASSWORD, literal=literal)
         ):
             yield span
@@ -46,7 +46,7 @@ def _program(text: str, at: int, programs: str) -> str:
     if not candidates:
         return ""
     command = before.replace("\\\n", " ").replace("\\\r\n", " ")
-    for separator in ("\n", " && ", " | ", " ssh ", " scp "):
+    for separator in ("\n", " && ", " | ", " ssh ", " scp ", " mkdir"):
         command = command.rpartition(separator)[2]
     words = command.replace(".exe", "").translate(_SEPARATORS).split()
     # In "docker run --name mysql -p 3306:3306" the flag is docker's.

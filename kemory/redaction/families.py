@@ -41,7 +41,7 @@ FLAGS = {
     "--secret-string": "secretsmanager",
     "--value": "keyvault SecureString",
     "-U": "curl smbclient rpcclient",
-    **dict.fromkeys(("-u", "-su", "-sSu", "--user", "--proxy-user"), "curl lftp"),
+    **dict.fromkeys(("-u", "--user", "--proxy-user"), "curl lftp"),
     "--auth": "http https xh",
 }
 
@@ -50,7 +50,7 @@ _STRING = r"""(?:"[^"\n]*"|'[^'\n]*')"""
 POSITIONS = (
     (("identified ",), True, r"(?:with \w+ )?(?:by|as) (?:password )?(?=['\"]|\S+;|[^\s`]*\d)"),
     (("convertto-securestring ",), True, r"(?:-\w+ )*"),
-    (("> auth ", "\nauth "), False, r"(?:[a-z]+ )?(?=\S*\d\S*(?:\n|$))"),
+    (("> auth ", "\nauth "), False, r"(?:[a-z]+ )?(?=\S*\d\S*(?:\r?\n|$))"),
     (("in pass:", "out pass:", "pass pass:", "password pass:"), True, ""),
     (
         ("wifi.begin(", "jwt.sign(", "jwt.verify(", "jwt.encode(", "jwt.decode(", "createhmac("),
@@ -61,13 +61,13 @@ POSITIONS = (
         ("login with ", "log in with ", "sign in with ", "login as ", "log in as ", "login: ",
          "login is ", "creds", "credentials"),
         False,
-        r"(?:: | are | is )?`?[\w.@+-]+`?(?: ?/ ?|:| and )(?=[^\s/]*[a-z][^\s/]*)(?=[^\s/]{5}\S*[\d!])",
+        r"(?:: | are | is )?`?[\w.@+-]+`?(?: ?/ ?|:| and )(?=[^\s/]*[a-z])(?=[^\s/]{5}\S*[\d!])",
     ),
     (("with password", "encrypted password", "login password"), False, r" (?=['\"])"),
     (("set password for ",), True, r"\S+ = (?:password\()?"),
     (("machine ",), True, r"\S+\s+(?:login \S+\s+)?password\s+"),
-    (("requirepass", "masterauth"), True, r" +(?=\S+\s*(?:\n|$))"),
-    (("htpasswd -",), True, r"\w*b\w* (?:\S+ ){1,2}(?=\S+(?:\n|$))"),
+    (("requirepass", "masterauth"), True, r" +(?=\S+\s*(?:\r?\n|$))"),
+    (("htpasswd -",), True, r"\w*b\w* (?:\S+ ){1,2}(?=\S+(?:\r?\n|$))"),
     (("htpasswd -",), False, r"\w*b\w* (?:\S+ ){1,2}?(?=\S*\d)"),
     (("add_user ", "change_password ", "net user "), False, r"[\w.-]+ "),
     (("mc alias set ",), True, r"\S+ \S+ \S+ "),
@@ -75,16 +75,30 @@ POSITIONS = (
     ((":5432:", ":5433:", ":6432:", ":*:"), True, r"(?:[\w*.-]+:){1,2}(?=[^\s:]+(?:\s|$))"),
     (("sqlplus ", "jdbc:oracle:thin:"), False, r"(?:-\w+ )?\w+/"),
     (
-        ("basicauth(", "digestauth(", ".auth(", "auth=(", "auth = (", "login(", "credential(", "credentials(", ".authenticate("),
+        ("basicauth(", "digestauth(", ".auth(", "auth=(", "auth = (", "login(", "credential(",
+         "credentials(", ".authenticate("),
         False,
         rf"\s*(?:{_STRING}|[\w.]+),\s*(?=['\"])",
     ),
     (("getconnection(", "mysqli(", "mysqli_connect(", "pdo("), False, r"[^,]+,[^,]+,\s*(?=['\"])"),
-    (("echo ", "printf "), True, r"(?:-n )?(?=\S)()[^|\n]+\|[^\n]*(?:-stdin|sudo -s|chpasswd|-token|secret )"),
+    (
+        ("echo ", "printf "),
+        True,
+        r"(?:-n )?(?=[^|\n]+\|[^\n]*(?:-stdin|sudo -s|chpasswd|with-token|secret ))",
+    ),
 )  # fmt: skip
 _POSITION_TRIGGERS = tuple(trigger for triggers, _, _ in POSITIONS for trigger in triggers)
 _BLOCK_TRIGGERS = ("private key-", "private key -", "key block-", "static key v1", "private-lines:")
-_WEB_TRIGGERS = ("authorization", "bearer ", "basic ", "cookie", " -b ", "code=", *WEBHOOKS)
+_WEB_TRIGGERS = (
+    "authorization",
+    "bearer ",
+    "basic ",
+    "cookie",
+    " -b ",
+    "code=",
+    "appid=",
+    *WEBHOOKS,
+)
 _COLUMN_TRIGGERS = (
     *("password,", "password\t", "secret,", "token,", "key,", '"password","'),
     *(",password", "\tpassword", ",secret", ",token", ",api", ',"password"', " | "),
@@ -101,7 +115,11 @@ def scan(text: str) -> list[tuple[int, int, str]]:
         ("blocks", "key-block", any(map(holds, _BLOCK_TRIGGERS))),
         ("vendors", "vendor", any(long_runs(text, 17))),
         ("web", "web", has_userinfo or any(map(holds, _WEB_TRIGGERS))),
-        ("commands", "command", " -" in text and any(map(text.__contains__, FLAGS))),
+        (
+            "commands",
+            "command",
+            " -" in text and ("curl" in text or any(map(text.__contains__, FLAGS))),
+        ),
         ("positions", "position", any(map(holds, _POSITION_TRIGGERS))),
         ("records", "record", "kind: secret" in folded or "kty" in folded or has_table),
         ("assignments", "named", any(map(holds, NAME_TRIGGERS))),

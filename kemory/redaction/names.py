@@ -42,7 +42,8 @@ _QUALIFIED = {
 _NOT_SECRET = frozenset(table("""public pub publishable site cache idempotency foreign sort
     partition object routing row dedup lookup lock page next continuation pagination sync cursor
     has is use show hide require enable allow forgot max min num first second render compiler
-    s3 issue existing recv proxy fastcgi uwsgi led project host gpg commit method function"""))  # fmt: skip
+    s3 issue existing recv proxy fastcgi uwsgi led
+    project host gpg commit method function"""))  # fmt: skip
 # A last word that leaves the meaning alone: PASSWORD_PROD, secret_key_base.
 _SAME_THING = frozenset(table("""value val str string text plain raw b base hex encoded data hash
     prod production dev staging test live local old new confirm confirmation v"""))  # fmt: skip

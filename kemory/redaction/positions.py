@@ -22,8 +22,6 @@ def find(text: str, folded: str) -> Spans:
             match = at >= done and re.compile(pattern).match(folded, start, start + 2 * REACH)
             if not match:
                 continue
-            # Group 1 marks a value that comes before the rest of the pattern.
-            value = match.start(1) if match.lastindex else match.end()
-            if span := values.secret_at(text, value, PASSWORD, literal=literal):
+            if span := values.secret_at(text, match.end(), PASSWORD, literal=literal):
                 done = span[1]
                 yield span

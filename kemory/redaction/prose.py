@@ -13,15 +13,16 @@ if TYPE_CHECKING:
 
 # Words after which the value comes.
 _LINKS = frozenset(table("""is was to be as now it's its 's ’s - – — -> => → = : | ist lautet es est
-    è é e är er jest to je on это да use try using reads still just simply currently actually
+    è é e är er jest je это use try using reads still just simply currently actually
     probably"""))  # fmt: skip
 # Words that announce an identifier, so that what follows is not the secret.
 _OTHER_THINGS = frozenset(table("""id commit sha hash digest fingerprint request trace order version
-    branch file pod build issue ticket pr revision uuid checksum address contract"""))  # fmt: skip
+    branch file pod build issue ticket pr revision uuid checksum address contract
+    manager library policy algorithm"""))  # fmt: skip
 # Names of technology that mix letters and digits as passwords do.
-_JARGON = table("""sha md5 base argon pbkdf aes rsa utf oauth ed25519 x509 pkcs hs256 rs256 es256 2fa
-    bcrypt http tls ssl ipv win python node v1 v2 v3 i18n a11y k8s ec2 s3 e2e auth0 1password rfc
-    iso cve- wpa ntlm int uint latin ascii fido log4j""")  # fmt: skip
+_JARGON = table("""sha md5 base argon pbkdf aes rsa utf oauth ed25519 x509 pkcs hs256 rs256
+    es256 2fa bcrypt http tls ssl ipv win python node v1 v2 v3 i18n a11y k8s ec2 s3 e2e auth0
+    1password rfc iso cve- wpa ntlm int uint latin ascii fido log4j""")  # fmt: skip
 _PARTICLES = "是为為はをが：:＝=은는이가 \t"
 _LEADS = (" as the ", " as my ", " as your ", " as a ", " as ", " is the ", " is my ", " is our ",
           " for the ")  # fmt: skip
@@ -29,14 +30,15 @@ _MOST_WORDS = 9
 # What is said of a password, as opposed to what it is.
 _STATES = table("""correct secure insecure strong unsafe secret public private random unique simple
     complex plaintext cleartext absent present broken stolen forgotten written chosen common
-    enough stale corrupt garbage rubbish secret there below above inside before again too long
+    enough stale corrupt garbage rubbish there below above inside before again too long
     short weak better unclear bogus legit compliant complete incomplete obsolete current""")
 _ADJECTIVE_ENDINGS = table("ed ing ly ble ive ent ant ary ory ous ful less al ic ere er est")
 
 
 def near(text: str, start: int, end: int, strength: int) -> Found:
     """The secret that the sentence ties to the name at `start`."""
-    if text[start:end].lower() in ("pass", "pin") and text[start:end] != "PIN":
+    is_verb = text[start:end].lower() in ("pass", "pin") and text[start:end] != "PIN"
+    if is_verb and not any(word in line_before(text, start)[-32:] for word in ("user ", "login ")):
         strength = TOKEN
     return _after(text, start, end, strength) or _before(text, start, strength)
 
@@ -47,23 +49,20 @@ def spelled_out(text: str, start: int, end: int, strength: int) -> Found:
         return None
     at = skip(text, end + 3 * text.startswith(" is", end), " :=")
     run = text[at : skip(text, at, LOWER + " ")].rstrip()
+    stop = at + len(run)
     parts, name = run.split(" "), text[start:end].lower()
     if len(parts) >= 4 and {len(part) for part in parts[:4]} == {4}:
         return (at, at + 19) if "app" in line_before(text, start)[-16:].lower() else None
-    if text[at + len(run) : at + len(run) + 2].strip(" \r")[:1] not in ("", "\n", ".", ",", "!"):
+    if text[stop : stop + 2].strip(" \r")[:1] not in ("", "\n", ".", ",", "!"):
         return None
-    if len(parts) >= 3 and ("phrase" in name or "mnemonic" in name):
-        is_phrase = len(parts) >= 12 or not any(map(_describes, parts))
-        return (at, at + len(run)) if is_phrase else None
+    if len(parts) >= 4 and ("phrase" in name or "mnemonic" in name):
+        is_phrase = len(parts) >= 12 or not any(part in values.ORDINARY for part in parts)
+        return (at, stop) if is_phrase else None
     is_told = len(parts) == 1 and name == "password" and text.startswith(" is ", end)
-    is_last = (
-        text[at + len(run) + 1 : at + len(run) + 2].strip() == "" or text[at + len(run)] != "."
-    )
-    return (
-        (at, at + len(run))
-        if is_told and is_last and len(run) > 5 and not _describes(run)
-        else None
-    )
+    is_attribute = text[stop : stop + 2].lstrip(".").isalpha()
+    if is_told and not is_attribute and len(run) > 5 and not _describes(run):
+        return at, stop
+    return None
 
 
 def _describes(word: str) -> bool:
@@ -71,11 +70,17 @@ def _describes(word: str) -> bool:
 
 
 def _after(text: str, start: int, end: int, strength: int) -> Found:
-    if not text[start:end].isascii() and (at := skip(text, end, _PARTICLES, 4)) > end - 1:
+    if not text[start:end].isascii():
+        # With no spaces to go by, the value is the next thing in Latin letters or in quotes.
+        at = skip(text, end, _PARTICLES, 4)
+        latin = next((each for each in range(end, end + 10) if text[each : each + 1] <= "~"), end)
+        latin = skip(text, latin, " ", 1)
         span = _candidate(text, at, strength, linked=True)
-        if span:
+        if span := span or _candidate(text, latin, strength, linked=False):
             return span
     line = text[end : end + 120].partition("\n")[0]
+    if line.lower().startswith((". it is ", ". it's ", ". here it is: ")):
+        line = line[1:]
     is_listed = line.startswith(('",', "',"))
     if is_listed or not line.lstrip("*`\"'").startswith((" ", "\t", ",", "s ", "’s", ": ")):
         return None
@@ -95,7 +100,7 @@ def _after(text: str, start: int, end: int, strength: int) -> Found:
                 return span
             if word.endswith((".", "?", "!", ";")):
                 return None
-        linked = plain in _LINKS or word.endswith(":")
+        linked = plain in _LINKS or (direct and plain in ("0", "5", "7")) or word.endswith(":")
         direct = direct and not word.strip("*`\"'")
         at += len(word)
     return None
@@ -117,7 +122,8 @@ def _candidate(text: str, at: int, strength: int, *, linked: bool) -> Found:
     at = skip(text, at, "(*", 2)
     inside = values.quoted(text, at)
     if inside and strength == PASSWORD and text[at] != "`" and (linked or text[at] == "'"):
-        return values.secret_at(text, at, strength)
+        is_named = text.startswith((" field", " input", " column", " label"), inside[1] + 1)
+        return None if is_named else values.secret_at(text, at, strength)
     start, end = inside or (at, values.bare(text, at))
     value = text[start:end]
     if len(value) < 4 or " " in value or values.is_placeholder(value) or values.is_location(value):
@@ -132,7 +138,7 @@ def _candidate(text: str, at: int, strength: int, *, linked: bool) -> Found:
     ):
         return None
     if value.isdigit():
-        return (start, end) if linked and strength == PASSWORD and len(value) != 3 else None
+        return (start, end) if linked and strength == PASSWORD else None
     return (start, end) if _is_made_up(value, strength) else None
 
 

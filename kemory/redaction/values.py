@@ -16,7 +16,6 @@ from kemory.redaction.scanning import (
 )
 
 _CLOSERS = {'"': '"', "'": "'", "`": "`", "“": "”", "‘": "’", "„": "“", "«": "»", "「": "」"}
-_VISIBLE = ALNUM + "!#$%&()*+,-./:;<=>?@[\\]^_{|}~\"'`" + "äöüßéèêàáçñíóúåøæÄÖÜÉ§£€"
 _OPAQUE = ALNUM + "+/=_-.~%:|"
 _LONGEST_QUOTED = 2000
 
@@ -33,6 +32,7 @@ _STAND_INS = table("""your example placeholder changeme change_me change-me repl
 _REFERENCES = table("""${ $( {{ #{ %( %{ {% <% @{ (( arn: op:// vault: env: ssm: file: ref+ ENC[
     secret:// projects/ sha256- sha512- pk_live_ pk_test_ ssh-rsa ssh-ed25519 urn: !vault !secret
     !ref required| nullable| id=""")  # fmt: skip
+_GRAPHQL_TYPES = table("String! Int! Boolean! Float!")
 _FOLDERS = table("src uploads data logs images assets files tmp public users reports exports")
 _FILE_TYPES = table(""".pem .key .crt .json .txt .yml .yaml .toml .env .p12 .pfx .jks .pub .js .ts
     .tsx .jsx .py .md .html .go .rs .java .rb .php .sh .conf .ini .csv .png .jpg .pdf .gz .zip .log
@@ -59,7 +59,12 @@ def quoted(text: str, at: int) -> tuple[int, int] | None:
 
 def bare(text: str, at: int, stops: str = "") -> int:
     """The end of the unquoted value at `at`, less the punctuation of the sentence around it."""
-    value = text[at : skip(text, at, _VISIBLE)]
+    value = text[at : at + REACH]
+    value = value.split(maxsplit=1)[0] if value[:1].strip() else ""
+    if not value.isascii():
+        # Typographic marks end a value, and so do scripts that are written without spaces.
+        ends = (index for index, char in enumerate(value) if char >= "\u0e00" and char != "€")
+        value = value[: next(ends, None)]
     for stop in (*stops, "\\n", "\\r", '\\"', "</", '",', "',", '"}', '">', "&&", ")]("):
         value = value.partition(stop)[0]
     if value.startswith(MARK):
@@ -90,7 +95,7 @@ def _is_joined(value: str) -> bool:
 
 def is_secret(value: str, strength: int, *, literal: bool) -> bool:
     value = value[:REACH]
-    if len(value) < 4 or is_placeholder(value) or is_location(value):
+    if len(value) < 4 or is_placeholder(value) or is_location(value) or value in _GRAPHQL_TYPES:
         return False
     if is_opaque(value):
         return True
@@ -113,7 +118,7 @@ def is_secret(value: str, strength: int, *, literal: bool) -> bool:
 
 def is_withheld(key: str, value: str) -> bool:
     """Whether data holds a secret under `key`. Here, unlike in text, no value can be code."""
-    strength = rank(key[-REACH:])
+    strength = rank(key.rpartition(".")[2]) or rank(key)
     if strength >= SECRET and value.strip():
         return not is_placeholder(value) and value.lower() not in ORDINARY
     return bool(strength) and is_secret(value, strength, literal=True)
@@ -149,7 +154,8 @@ def is_placeholder(value: str) -> bool:
         return True
     if "x" * 8 in lower or value.endswith(("...", "…")):
         return True
-    if any(part in lower for part in _STAND_INS) and not (len(value) > 20 and looks_random(value)):
+    is_chance = len(value) > 11 and not (value.islower() or value.isupper()) and "***" not in value
+    if any(part in lower for part in _STAND_INS) and not (is_chance and looks_random(value)):
         return True
     if value[0] in "<{[" or value[0] + value[-1] in ("%%", "@@", "__"):
         return value[-1] in ">}]%@_" or " " in value or not looks_random(value)

@@ -62,6 +62,8 @@ for _chars, _least, _prefixes in _FORMATS:
         _BY_HEAD.setdefault(_prefix[:3], []).append((_prefix, _chars, _least))
 
 _AWS_IDS = table("AKIA ASIA ABIA ACCA")
+# A vendor that no table lists, known by the usual marker. Publishable keys and ids are spared.
+_UNLISTED = r"\b(?!pk_|cs_)[a-z]{2,12}_(?:live|prod|pat|key|api|token)_[a-zA-Z\d]{24,}"
 # (a literal that must be in the run, the whole shape)
 _SHAPES = (
     ("eyJ", r"(?<![\w-])eyJ[\w-]{8,}+(?:\.[\w=-]*+){1,3}\.[\w-]+"),  # JWT, JWE, signed cookie
@@ -69,6 +71,7 @@ _SHAPES = (
     ("Q~", r"[\w~.-]{3}\dQ~[\w~.-]{30,}"),  # Microsoft Entra
     ("JQQJ9", r"(?<!\w)(?=\w{52}JQQJ9)\w+"),  # Azure
     ("-us", r"\b[0-9a-f]{32}-us\d\d?\b"),  # Mailchimp
+    *((mark, _UNLISTED) for mark in ("_live_", "_prod_", "_pat_", "_key_", "_api_", "_token_")),
     ("SK", r"\bSK[0-9a-f]{32}\b"),  # Twilio
     ("oy2", r"\boy2[a-z0-9]{43}\b"),  # NuGet
     ("cio", r"\bcio[^\W_]{32}\b"),  # Cargo
@@ -125,7 +128,8 @@ def _is_token_body(prefix: str, body: str) -> bool:
     longest = max(body.translate(_BREAKS).split() or [""], key=len)
     if len(longest) >= 20 and prefix not in ("sl.", "re_"):
         return looks_random(longest) or any(digit in longest for digit in DIGITS)
-    return looks_random(body)
+    is_mixed = all(any(map(test, body)) for test in (str.isupper, str.islower, str.isdigit))
+    return looks_random(body) or (is_mixed and len(prefix) > 4)
 
 
 def _mid_word(text: str, at: int) -> bool:

@@ -91,7 +91,7 @@ def _webhooks(text: str, folded: str) -> Spans:
         if at >= done and any(len(part) >= 16 and looks_random(part) for part in path.split("/")):
             done = skip_back(text, skip_all(text, start, ALNUM + "/_-@.%:="), ".:")
             yield start, done
-    for at, marker in occurrences(folded, ("?code=", "&code=")):
+    for at, marker in occurrences(folded, ("?code=", "&code=", "appid=")):
         if span := values.secret_at(text, at + len(marker), HINT, stops="&#\"'"):
             yield span
 

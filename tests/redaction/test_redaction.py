@@ -1,0 +1,135 @@
+import json
+import random
+import subprocess
+import sys
+
+import pytest
+
+from kemory.redaction import find_secrets, redact, redact_data, strip_private
+from tests.redaction import core_kinds, everyday_kinds, wider_kinds
+from tests.redaction.fakes import leaks, sample
+
+TABLES = {"core": core_kinds, "wider": wider_kinds, "everyday": everyday_kinds}
+SECRETS = {f"{at}-{name}": kind for at in TABLES for name, kind in TABLES[at].SECRETS.items()}
+HARMLESS = {f"{at}-{name}": kind for at in TABLES for name, kind in TABLES[at].HARMLESS.items()}
+SEEDS = range(10)
+TOKEN = sample("ghp_<<alnum:36>>", 0)[0]
+PASSWORD = sample("<<pw:12>>", 0)[0]
+
+
+@pytest.mark.parametrize("kind", SECRETS)
+def test_a_secret_is_withheld(kind):
+    for seed in SEEDS:
+        text, secrets = sample(SECRETS[kind], seed)
+        assert not leaks(secrets, redact(text))
+
+
+@pytest.mark.parametrize("kind", HARMLESS)
+def test_harmless_text_is_untouched(kind):
+    for seed in SEEDS:
+        text, _ = sample(HARMLESS[kind], seed)
+        assert redact(text) == text
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        "İstanbul 🙂 \ud800 {token}\r\nnext",
+        "postgres://app:{password}@db.example.com/shop",
+        '{{"password": "{password}", "port": 1}}',
+        "a?password={password}&page=2",
+        "Server=a;Password={password};Timeout=3",
+        "The password is {password}, thanks.",
+        "<password>{password}</password>",
+    ],
+)
+def test_only_the_secret_is_replaced(template):
+    expected = template.format(token="[REDACTED]", password="[REDACTED]")
+    assert redact(template.format(token=TOKEN, password=PASSWORD)) == expected
+
+
+def test_secrets_are_withheld_in_any_surroundings():
+    rng = random.Random(1)
+    kinds = [*HARMLESS.values(), *SECRETS.values()]
+    for seed in range(5):
+        for template in SECRETS.values():
+            text, secrets = sample(template, seed)
+            before, after = (sample(rng.choice(kinds), seed + 100)[0] for _ in range(2))
+            whole = f"{before}\n\n{text}\n\n{after}"
+            if seed % 2:
+                whole = whole.replace("\r\n", "\n").replace("\n", "\r\n")
+            assert not leaks(secrets, redact(whole)), whole
+
+
+def test_spliced_text_never_raises_and_redacts_once_and_for_all():
+    rng = random.Random(2)
+    texts = [sample(kind, 0)[0] for kind in (*SECRETS.values(), *HARMLESS.values())]
+    texts += ["[REDACTED]", "\"'`\\\n\r\t\0İß\ud800"]
+    for _ in range(4000):
+        parts = rng.choices(texts, k=rng.randint(1, 4))
+        text = "".join(part[rng.randrange(9) : rng.randint(0, len(part))] for part in parts)
+        edges = [edge for start, end, _ in find_secrets(text) for edge in (start, end)]
+        assert edges == sorted(set(edges))
+        assert all(0 <= edge <= len(text) for edge in edges)
+        once = redact(text)
+        assert redact(once) == once
+
+
+def test_findings_name_their_place_and_family():
+    assert find_secrets(f"use {TOKEN} now") == [(4, 44, "vendor")]
+    assert find_secrets("password=[REDACTED]") == []
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("a<private>b</private>c<private>d</private>e", "ace"),
+        ("a<PRIVATE>b\nb</Private >c", "ac"),
+        ("a<private>b<private>c</private>d</private>e", "ae"),
+        ('a<private reason="x">b</private>c', "ac"),
+        ("a<private note>b</private>c", "ac"),
+        ("a<private>b", "a"),
+        ('a<private reason="x">b', "a"),
+        ("a</private>b", "a</private>b"),
+        ("a<privateKey>b<div>", "a<privateKey>b<div>"),
+        ("ssh -i <private key> host", "ssh -i <private key> host"),
+    ],
+)
+def test_private_text_is_dropped(text, expected):
+    assert strip_private(text) == expected
+
+
+def test_data_is_redacted_by_content_and_by_name():
+    data = {
+        "note": f"use {TOKEN}",
+        "db": {"password": "two words", "pin": 4821, "port": 5432, "useSecret": True},
+        "apiKey": [PASSWORD],
+        "secret": {"prod": PASSWORD, "name": "shop"},
+        "env": [{"name": "DB_PASSWORD", "value": PASSWORD}],
+        "key": "theme",
+        "max_tokens": 4096,
+        "token": None,
+        TOKEN: 1.5,
+    }
+    original = json.dumps(data)
+    assert redact_data(data) == {
+        "note": "use [REDACTED]",
+        "db": {"password": "[REDACTED]", "pin": "[REDACTED]", "port": 5432, "useSecret": True},
+        "apiKey": ["[REDACTED]"],
+        "secret": {"prod": "[REDACTED]", "name": "shop"},
+        "env": [{"name": "DB_PASSWORD", "value": "[REDACTED]"}],
+        "key": "theme",
+        "max_tokens": 4096,
+        "token": None,
+        "[REDACTED]": 1.5,
+    }
+    assert json.dumps(data) == original
+
+
+def test_an_ordinary_prompt_loads_no_family():
+    code = (
+        "import sys; from kemory.redaction import redact; redact('Tidy the billing module.');"
+        "print(*sorted(name for name in sys.modules if name.startswith('kemory.redaction.')))"
+    )
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert loaded == ["kemory.redaction.families", "kemory.redaction.scanning"]
