@@ -110,7 +110,8 @@ class Document(ABC):
             path = path[:-1]
 
     def to_bytes(self) -> bytes:
-        return self._bom + self._text.encode()
+        with self._refusing():
+            return self._bom + self._text.encode()
 
     @abstractmethod
     def _parse(self, text: str) -> tuple[Any, Any]:

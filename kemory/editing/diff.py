@@ -6,9 +6,11 @@ from difflib import SequenceMatcher
 from itertools import compress, count
 from operator import ne
 
+from kemory.redaction import redact
+from kemory.text import printable
+
 _TOKEN = re.compile(r""""(?:[^"\\\n]++|\\.)*+"?|'[^'\n]*+'?|[^\s"',:=\[\]{}]++|\r\n|[\s\S]""")
 _LINE = re.compile(r"[^\n]*+\n|[^\n]++")
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _WINDOW = 1000  # Lines or tokens compared at once, as difflib is quadratic.
 _MAX_WINDOWS = 20
 
@@ -27,7 +29,7 @@ def render(name: str, before: bytes | None, after: bytes | None) -> str:
             out += _marked("-", "".join(old[a0:a1])) + _marked("+", "".join(new[b0:b1]))
         else:
             out += _within_lines("".join(old[a0:a1]), "".join(new[b0:b1]))
-    return _CONTROL.sub("\ufffd", "\n".join(out)) + "\n"
+    return printable("\n".join(out)) + "\n"
 
 
 def _within_lines(before: str, after: str) -> Iterator[str]:
@@ -36,7 +38,8 @@ def _within_lines(before: str, after: str) -> Iterator[str]:
         if a1 > a0 and b1 > b0 and a1 - a0 + b1 - b0 > _WINDOW:
             yield " … (too many changes to show)"
         else:
-            yield from _marked("-", _excerpt(old, a0, a1)) + _marked("+", _excerpt(new, b0, b1))
+            lines = _marked("-", _excerpt(old, a0, a1)) + _marked("+", _excerpt(new, b0, b1))
+            yield from (line for line in lines if line[1:].strip(" \t…"))
 
 
 def _excerpt(tokens: list[str], start: int, end: int) -> str:
@@ -48,7 +51,8 @@ def _excerpt(tokens: list[str], start: int, end: int) -> str:
 
 
 def _marked(sign: str, text: str) -> list[str]:
-    return [sign + line.rstrip("\r\n") for line in _LINE.findall(text)]
+    # Even an entry of ours can hold a key that the user added to it.
+    return [sign + line.rstrip("\r\n") for line in _LINE.findall(redact(text))]
 
 
 def _shared_start(a: list[str], b: list[str]) -> int:

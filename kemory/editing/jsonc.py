@@ -171,7 +171,8 @@ def _not_json(word: str) -> None:
 
 def _blank(up_to: re.Pattern[str], text: str) -> str:
     """Spaces in place of each group that `up_to` reaches. The first miss ends the search."""
-    parts, at = [], 0
+    parts: list[str] = []
+    at = 0
     while match := up_to.match(text, at):
         blanked = "\n".join(" " * len(line) for line in match[1].split("\n"))
         parts += text[at : match.start(1)], blanked

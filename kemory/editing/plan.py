@@ -87,7 +87,7 @@ def _apply_locked(edit: Edit, target: Path) -> Change:
         history = History.load(target)
         if change.before is not None:
             _back_up(target, change.before)
-        history.note(change.before, change.after, edit.undo)
+        history.note(edit.path, change.before, change.after, edit.undo)
         try:
             _write(change, target)
         except _ChangedMeanwhile:

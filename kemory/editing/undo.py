@@ -43,14 +43,17 @@ class History:
             return cls(target)
         return cls(target, created, original if existed else None, left)
 
-    def note(self, before: bytes | None, after: bytes | None, undo: bool) -> None:
+    def note(self, name: Path, before: bytes | None, after: bytes | None, undo: bool) -> None:
         """Record a write that is about to happen. The record holds whether it does or not."""
-        if _digest(before) not in self.left:
-            self.original = after if undo else before
+        if _digest(before) in self.left:
+            self.left = [_digest(before), _digest(after)]
+        elif undo:
+            self.original, self.left = after, [_digest(after)]
+        else:
+            self.original, self.left = before, [_digest(before), _digest(after)]
+            # A file that someone else left blank is theirs, even if we once created it.
+            self.created = self.created and not _is_blank(name, before)
         self.created |= before is None
-        self.left = [_digest(after)]
-        if not undo or self.original != after:
-            self.left.append(_digest(before))
         head = json.dumps([self.created, self.original is not None, self.left])
         paths.private_folder("undo")
         files.remove_leftovers(_record(self.target))
