@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from kemory import __version__
-from kemory.cli import connect, mcp, output
+from kemory.cli import connect, hook, mcp, memories, output, overview
 from kemory.errors import Cancelled, KemoryError, UsageError
 
 INTERRUPTED = 130
@@ -20,7 +20,10 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.add_typer(connect.app)
+app.add_typer(memories.app)
+app.add_typer(overview.app)
 app.add_typer(mcp.app, name="mcp", rich_help_panel="Integration")
+app.add_typer(hook.app, name="hook", rich_help_panel="Integration")
 
 
 # All but --version are declared for the help alone: `flags.take_global` has read them already.

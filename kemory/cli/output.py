@@ -4,21 +4,25 @@ A plain string is always shown as text, never as markup. For colour, pass a `ric
 made with `styled`.
 """
 
+import atexit
 import json
 import os
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated
 
 import typer
 from rich.console import Console, RenderableType
+from rich.padding import Padding
 from rich.table import Column, Table
 from rich.text import Text
 
 from kemory.auth import environments
 from kemory.errors import Cancelled, UsageError
 from kemory.text import printable
+from kemory.vault import open_vault
+from kemory.vault.interface import Vault
 
 
 @dataclass
@@ -35,6 +39,13 @@ options = Options()
 
 def environment() -> environments.Environment:
     return environments.choose(options.env)
+
+
+def vault() -> Vault:
+    """The chosen vault, closed when the command ends."""
+    opened = open_vault(environment())
+    atexit.register(opened.close)
+    return opened
 
 
 def _switch_to_json(wanted: bool) -> None:
@@ -80,6 +91,18 @@ def table(columns: Sequence[str | Column], rows: Iterable[Sequence[str | Text]])
     for row in rows:
         grid.add_row(*(styled(cell) if isinstance(cell, str) else cell for cell in row))
     show(grid)
+
+
+def facts(values: Mapping[str, object]) -> None:
+    """Labels and values side by side, without the empty ones."""
+    given = {label: value for label, value in values.items() if value}
+    width = max(map(len, given), default=0) + 2
+    for label, value in given.items():
+        show(styled(label.ljust(width), "dim") + styled(str(value)))
+
+
+def indented(text: str) -> None:
+    show(Padding(styled(text), (0, 0, 0, 2), expand=False))
 
 
 def console(*, stderr: bool = False) -> Console:

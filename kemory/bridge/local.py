@@ -1,0 +1,52 @@
+"""Answers a client from the toolsets and the embedded vault."""
+
+from kemory import text
+from kemory.auth.environments import Environment
+from kemory.bridge.protocol import INVALID_PARAMS, METHOD_NOT_FOUND, RpcError, tool_failure
+from kemory.errors import KemoryError
+from kemory.toolsets import memory
+from kemory.vault import open_vault
+from kemory.vault.interface import Json, Vault
+
+# So that a client has one name, whether it came by a hook or by MCP.
+_AGENTS = {
+    "codex-mcp-client": "codex",
+    "gemini-cli-mcp-client": "gemini-cli",
+    "copilot-cli": "copilot",
+}
+
+
+class LocalBackend:
+    def __init__(self, environment: Environment) -> None:
+        self._environment = environment
+        self._toolsets = [memory.toolset]
+        self._tools = {tool.name: tool for toolset in self._toolsets for tool in toolset.tools}
+        self._vault: Vault | None = None
+
+    def introduce(self, client: Json) -> Json:
+        instructions = " ".join(toolset.instructions for toolset in self._toolsets)
+        return {"capabilities": {"tools": {}}, "instructions": instructions}
+
+    def answer(self, method: str, params: Json, client: Json) -> Json:
+        if method == "tools/list":
+            return {"tools": [tool.describe() for tool in self._tools.values()]}
+        if method == "tools/call":
+            return self._call(params.get("name"), params.get("arguments") or {}, client)
+        raise RpcError(METHOD_NOT_FOUND, f"Method not found: {method}")
+
+    def close(self) -> None:
+        if self._vault:
+            self._vault.close()
+
+    def _call(self, name: object, arguments: object, client: Json) -> Json:
+        if not isinstance(name, str) or name not in self._tools:
+            raise RpcError(INVALID_PARAMS, f"Unknown tool: {name}")
+        if not isinstance(arguments, dict):
+            raise RpcError(INVALID_PARAMS, "arguments must be an object")
+        try:
+            if self._vault is None:
+                agent = text.one_line(text.well_formed(str(client.get("name") or "mcp")), 100)
+                self._vault = open_vault(self._environment, author=_AGENTS.get(agent, agent))
+            return self._tools[name].call(self._vault, arguments)
+        except (KemoryError, OSError) as error:
+            return tool_failure(str(error))

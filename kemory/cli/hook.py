@@ -1,0 +1,26 @@
+"""The help of `kemory hook …`. The hooks themselves run from `__main__`, without typer."""
+
+from typing import Annotated
+
+import typer
+
+from kemory.hook.dialects import DIALECTS
+
+app = typer.Typer(help="What clients run by themselves. Each reads JSON on stdin and exits 0.")
+
+Agent = Annotated[str, typer.Option(help=f"The calling client: {', '.join(DIALECTS)}.")]
+
+
+@app.command()
+def session_start(agent: Agent = "claude-code") -> None:
+    """Print the brief for a new session."""
+
+
+@app.command()
+def capture(
+    agent: Agent = "claude-code",
+    transcript: Annotated[str | None, typer.Option(help="Overrides the input's path.")] = None,
+    session_id: Annotated[str | None, typer.Option(help="Overrides the input's id.")] = None,
+    event: Annotated[str | None, typer.Option(help="Overrides the input's event.")] = None,
+) -> None:
+    """Store the session's new prompts, with secrets redacted."""

@@ -1,0 +1,88 @@
+"""Memories as a person sees them."""
+
+import os
+import shlex
+import subprocess
+import tempfile
+from pathlib import Path
+
+from rich.table import Column
+
+from kemory import clock, text
+from kemory.cli import output
+from kemory.cli.output import styled
+from kemory.errors import Cancelled
+from kemory.toolsets import notes
+from kemory.vault.interface import Json, Memory
+
+PREVIEW_LINES = 2
+
+
+def short_id(memory: Memory) -> str:
+    return str(memory["memory_id"])[:8]
+
+
+def page(found: Json, offset: int, when_empty: str) -> None:
+    if not found["items"]:
+        output.note(found.get("no_results_guidance") or when_empty)
+        return
+    listing(found["items"])
+    shown = offset + len(found["items"])
+    if found.get("total_mode") != "page" and (found.get("total") or 0) > shown:
+        output.note(f"\n{shown:,} of {found['total']:,}. For more: --offset {shown}")
+
+
+def listing(memories: list[Memory]) -> None:
+    width = output.console().width
+    for memory in memories:
+        marks = [name for name in ("pinned",) if memory.get(name)]
+        about = "  ".join([notes.day(memory), memory["namespace"], *marks])
+        output.show(styled(short_id(memory), "cyan") + styled(f"  {about}", "dim"))
+        output.indented(text.one_line(memory["content"], (width - 10) * PREVIEW_LINES))
+
+
+def details(memory: Memory) -> None:
+    tags = (memory.get("metadata") or {}).get("tags") or []
+    facts = {
+        "Id": memory["memory_id"],
+        "Namespace": memory["namespace"],
+        "Project": memory.get("project"),
+        "Type": memory.get("content_type"),
+        "Tags": ", ".join(map(str, tags)),
+        "Author": memory.get("source_agent_id"),
+        "Date": notes.day(memory),
+        "Expires": memory.get("expires_at"),
+        "Pinned": memory.get("pinned") and "yes",
+        "Status": memory.get("status") != "active" and memory.get("status"),
+        "Replaced by": memory.get("superseded_by"),
+    }
+    output.facts(facts)
+    output.show()
+    output.show(memory["content"])
+    if "history" in memory:
+        output.show(styled("\nHistory", "bold"))
+        output.table(
+            [Column("Date", no_wrap=True), "Event", "By", "Earlier text, or reason"],
+            map(_event_row, memory["history"]),
+        )
+    if "similar" in memory:
+        output.show(styled("\nSimilar", "bold"))
+        page({"items": memory["similar"]}, 0, "None.")
+
+
+def in_editor(content: str) -> str:
+    default = "notepad" if os.name == "nt" else "vi"
+    editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or default
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "memory.md")
+        path.write_text(content + "\n", encoding="utf-8")
+        command = [word.strip('"') for word in shlex.split(editor, posix=os.name != "nt")]
+        if subprocess.call([*command, path]):
+            raise Cancelled(f"{editor} failed. Nothing was changed.")
+        return path.read_text(encoding="utf-8-sig")
+
+
+def _event_row(event: Json) -> list[str]:
+    detail = event.get("previous_content") or event.get("reason") or ""
+    when = clock.local_day(event["created_at"]) if event.get("created_at") else ""
+    return [when, event.get("event_type") or "", event.get("actor_id") or "", detail]

@@ -1,0 +1,83 @@
+"""What a client tells a hook, under one set of names."""
+
+from __future__ import annotations
+
+import json
+import os
+
+from kemory import project, text
+from kemory.errors import UsageError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from kemory.auth.environments import Environment
+    from kemory.vault.interface import Json
+
+MAX_PAYLOAD_BYTES = 64 << 20
+_BOM = b"\xef\xbb\xbf"
+_END_OF_TURN = ("stop", "afteragent", "agentstop")
+
+
+class Event:
+    def __init__(
+        self, environment: Environment, agent: str, payload: Json, options: dict[str, str]
+    ) -> None:
+        self.environment = environment
+        self.agent = agent
+        self.payload = payload
+        self.name = options.get("event") or self.field("hook_event_name", "hookEventName", "event")
+        self.session_id = (
+            options.get("session-id")
+            or self.field("conversation_id", "conversationId", "session_id", "sessionId")
+        )[:200]
+        self.transcript = os.path.expanduser(options.get("transcript") or self._transcript())
+        self.project = project.find(self.field("cwd", "workspace_roots") or None)
+
+    @property
+    def is_subagent(self) -> bool:
+        return bool(self.field("agent_id", "agentId"))
+
+    @property
+    def ends_a_turn(self) -> bool:
+        """Whether more of this session is expected to follow."""
+        return self.name.lower() in _END_OF_TURN
+
+    def field(self, *names: str) -> str:
+        """The first of these fields that holds text. Of a list, its first item."""
+        for name in names:
+            value = self.payload.get(name)
+            if isinstance(value, list) and value:
+                value = value[0]
+            if isinstance(value, str) and value:
+                return text.well_formed(value)
+        return ""
+
+    def _transcript(self) -> str:
+        path = self.field("transcript_path", "transcriptPath")
+        if path or self.agent != "copilot" or not self.session_id:
+            return path
+        home = os.environ.get("COPILOT_HOME") or os.path.join("~", ".copilot")
+        return os.path.join(home, "session-state", self.session_id, "events.jsonl")
+
+
+def read_payload() -> Json:
+    """The JSON object on stdin, as soon as it is whole: some clients never close the pipe."""
+    received = bytearray()
+    while not os.isatty(0) and (chunk := os.read(0, 1 << 20)):
+        received += chunk
+        if len(received) > MAX_PAYLOAD_BYTES:
+            raise UsageError(f"the input is longer than {MAX_PAYLOAD_BYTES:,} bytes")
+        if chunk.rstrip().endswith(b"}"):
+            try:
+                return _parse(received)
+            except ValueError:
+                continue
+    return _parse(received)
+
+
+def _parse(received: bytearray) -> Json:
+    # Cursor on Windows sends one byte-order mark or two.
+    payload = json.loads(received.lstrip(_BOM).decode(errors="replace").strip() or "{}")
+    if not isinstance(payload, dict):
+        raise UsageError("the input is not a JSON object")
+    return payload

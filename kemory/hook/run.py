@@ -1,0 +1,54 @@
+"""`kemory hook …`: whatever happens, exit 0, in time, and without a word unless debugging."""
+
+from __future__ import annotations
+
+import _thread
+import os
+import sys
+import time
+
+from kemory import flags, settings
+from kemory.auth import environments
+from kemory.errors import UsageError
+from kemory.hook import dialects
+from kemory.hook.event import Event, read_payload
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import NoReturn
+
+DEFAULT_TIMEOUT_SECONDS = 2
+_FLAGS = ("agent", "event", "session-id", "transcript")
+
+
+def run_hook(arguments: list[str], environment_name: str | None) -> NoReturn:
+    timeout = settings.number("KEMORY_HOOK_TIMEOUT", DEFAULT_TIMEOUT_SECONDS)
+    _thread.start_new_thread(_give_up_after, (timeout,))
+    try:
+        sys.stdout.buffer.write(_run(arguments, environment_name).encode())
+        sys.stdout.buffer.flush()
+    except BaseException as error:
+        settings.debug(f"{type(error).__name__}: {error}")
+    finally:
+        os._exit(0)  # Tearing the interpreter down would add a tenth to the wait.
+
+
+def _run(arguments: list[str], environment_name: str | None) -> str:
+    options, words = flags.take(arguments, _FLAGS, {})
+    agent = options.get("agent", "claude-code")
+    if agent not in dialects.DIALECTS:
+        raise UsageError(f"unknown agent {agent!r}; known: {', '.join(dialects.DIALECTS)}")
+    if words == ["session-start"]:
+        from kemory.hook.session_start import session_start as hook
+    elif words == ["capture"]:
+        from kemory.hook.capture import capture as hook
+    else:
+        raise UsageError(f"unknown hook or flag: {' '.join(words)}")
+    environment = environments.choose(environment_name)
+    return hook(Event(environment, agent, read_payload(), options)) or ""
+
+
+def _give_up_after(seconds: float) -> None:
+    time.sleep(seconds)
+    settings.debug(f"gave up after {seconds:g} s (KEMORY_HOOK_TIMEOUT)")
+    os._exit(0)

@@ -1,0 +1,80 @@
+"""How far each session has been captured. Saved in the transaction that stores its prompts."""
+
+from __future__ import annotations
+
+import zlib
+
+from kemory import clock
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from kemory.hook.prompts import Prompt
+    from kemory.vault.database import Database, Row
+
+
+class Session:
+    def __init__(
+        self, database: Database, environment: str, id: str, agent: str, project: str, path: str
+    ) -> None:
+        self.database = database
+        self.environment = environment
+        self.id = id
+        self.agent = agent
+        self.project = project
+        self.transcript = path
+
+    def position(self) -> tuple[int, int] | None:
+        """The offset reached in this transcript with its fingerprint, or None if it is new."""
+        rows = self.database.run(
+            "SELECT read_to, fingerprint FROM sessions"
+            " WHERE environment = ? AND id = ? AND transcript = ?",
+            (self.environment, self.id, self.transcript),
+        )
+        return (rows[0][0], rows[0][1]) if rows else None
+
+    def saving(self, read_to: int, fingerprint: int) -> tuple[str, tuple[object, ...]]:
+        """The statement that saves a position."""
+        who = (self.environment, self.id, self.agent, self.project, self.transcript)
+        sql = "REPLACE INTO sessions VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
+        return sql, (*who, read_to, fingerprint, clock.now())
+
+    def claim(self, prompts: list[Prompt], *, rereading: bool) -> list[Prompt]:
+        """Mark prompts as captured, and return those that were not already.
+
+        A position alone is not enough: resuming or forking copies old prompts to a new file.
+        """
+        known_texts = {p.text for p in prompts if self._is_marked(self._text_mark(p))}
+        fresh = []
+        for prompt in prompts:
+            if prompt.id and self._is_marked(self._id_mark(prompt)):
+                continue
+            may_be_a_repeat = prompt.echo or (rereading and not prompt.id)
+            if may_be_a_repeat and prompt.text in known_texts:
+                continue
+            if not rereading or prompt.id:
+                known_texts.add(prompt.text)
+            marks = [self._text_mark(prompt), *([self._id_mark(prompt)] if prompt.id else [])]
+            self.database.run_many(
+                "INSERT OR IGNORE INTO captured_prompts VALUES (?)", [(mark,) for mark in marks]
+            )
+            fresh.append(prompt)
+        return fresh
+
+    def _is_marked(self, mark: str) -> bool:
+        return bool(self.database.value("SELECT 1 FROM captured_prompts WHERE mark = ?", (mark,)))
+
+    def _text_mark(self, prompt: Prompt) -> str:
+        return f"{self.environment} {self.id} {zlib.crc32(prompt.text.encode()):x}"
+
+    def _id_mark(self, prompt: Prompt) -> str:
+        # A short id, such as a counter or a time, is unique only within its session.
+        owner = "" if len(prompt.id) >= 30 else self.id
+        return f"{self.environment} {owner} #{prompt.id} {zlib.crc32(prompt.text.encode()):x}"
+
+
+def latest(database: Database, environment: str, project: str, count: int) -> list[Row]:
+    return database.run(
+        "SELECT * FROM sessions WHERE environment = ? AND project = ?"
+        " ORDER BY seen_at DESC LIMIT ?",
+        (environment, project, count),
+    )

@@ -1,0 +1,83 @@
+"""Making what someone wants stored fit to store: within the limits, and without secrets."""
+
+import json
+from typing import cast, get_args
+
+from kemory import clock, text
+from kemory.errors import UsageError
+from kemory.vault.interface import ContentType, Draft, Json, Visibility
+
+MAX_CONTENT = 100_000
+MAX_METADATA = 100_000
+MAX_METADATA_DEPTH = 20
+MIN_TTL, MAX_TTL = 60, 31_536_000
+_MAX_LENGTHS = {"content": MAX_CONTENT, "namespace": 100, "session_id": 200, "team_id": 200}
+_CHOICES = {"content_type": get_args(ContentType), "visibility": get_args(Visibility)}
+
+
+def prepare(fields: Json, *, redact: bool = True) -> tuple[Draft, bool]:
+    """A draft of the fields that are not None, and whether anything was withheld from it."""
+    from kemory import redaction
+
+    given: Json = {name: _storable(value) for name, value in fields.items() if value is not None}
+    for name, limit in _MAX_LENGTHS.items():
+        if name in given:
+            given[name] = _within(name, given[name], limit)
+    _check(given)
+    if "occurred_at" in given:
+        given["occurred_at"] = clock.parse(given["occurred_at"])
+
+    safe = dict(given)
+    if "content" in safe:
+        safe["content"] = redaction.strip_private(safe["content"]).strip()
+        if not safe["content"]:
+            raise UsageError("All of the text is inside <private> tags, so nothing was stored.")
+    if redact:
+        for name in safe.keys() & {"content", "metadata", "namespace", "session_id"}:
+            safe[name] = redaction.redact_data(safe[name])
+    return cast(Draft, safe), safe != given
+
+
+def in_range(name: str, value: float, lowest: float, highest: float) -> None:
+    if not lowest <= value <= highest:
+        raise UsageError(f"{name} must be from {lowest:,} to {highest:,}, not {value:,}.")
+
+
+def _within(name: str, value: object, limit: int) -> str:
+    if not isinstance(value, str):
+        raise UsageError(f"The {name} must be text.")
+    if not value.strip():
+        raise UsageError(f"The {name} is empty.")
+    if len(value) > limit:
+        raise UsageError(f"The {name} is longer than the limit of {limit:,} characters.")
+    return value.strip()
+
+
+def _check(fields: Json) -> None:
+    for name, choices in _CHOICES.items():
+        if fields.get(name, choices[0]) not in choices:
+            raise UsageError(f"The {name} must be one of: {', '.join(choices)}.")
+    if fields.get("visibility") == "team" and "team_id" not in fields:
+        raise UsageError("Visibility `team` needs the team's id: pass --team.")
+    if fields.get("ttl_seconds"):
+        in_range("The time to live, in seconds,", fields["ttl_seconds"], MIN_TTL, MAX_TTL)
+    metadata = fields.get("metadata", {})
+    if not isinstance(metadata, dict):
+        raise UsageError("The metadata must be an object.")
+    tags = metadata.get("tags", [])
+    if not isinstance(tags, list) or not all(isinstance(tag, str) for tag in tags):
+        raise UsageError("metadata.tags must be a list of strings.")
+    try:
+        _within("metadata", json.dumps(metadata, allow_nan=False), MAX_METADATA)
+    except ValueError:
+        raise UsageError("The metadata holds NaN or Infinity, which JSON cannot.") from None
+
+
+def _storable(value: object, depth: int = 0) -> object:
+    if depth > MAX_METADATA_DEPTH:
+        raise UsageError(f"The metadata is nested more than {MAX_METADATA_DEPTH} deep.")
+    if isinstance(value, dict):
+        return {_storable(key): _storable(item, depth + 1) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_storable(item, depth + 1) for item in value]
+    return text.well_formed(value) if isinstance(value, str) else value

@@ -1,0 +1,112 @@
+"""Offering an operation to agents. Its MCP schema comes from its signature.
+
+The first parameter is the vault. Agents may pass the parameters that are `Annotated` with a
+description; the others are for people alone.
+"""
+
+import json
+from collections.abc import Callable
+from types import NoneType, UnionType
+from typing import Any, Literal, TypeVar, Union, get_args, get_origin
+
+from kemory.errors import UsageError
+from kemory.vault.interface import Json, Vault
+
+Effect = Literal["reads", "writes", "destroys"]
+Operation = TypeVar("Operation", bound=Callable[..., Json])
+
+_JSON_TYPES: dict[object, str] = {
+    str: "string",
+    int: "integer",
+    float: "number",
+    bool: "boolean",
+    list: "array",
+    dict: "object",
+}
+
+
+class Tool:
+    def __init__(
+        self,
+        name: str,
+        effect: Effect,
+        operation: Callable[..., Json],
+        render: Callable[[Json], str],
+    ) -> None:
+        self.name = name
+        self.effect = effect
+        self.operation = operation
+        self.render = render
+        self.properties = {
+            parameter: _schema(get_args(hint)[0]) | {"description": get_args(hint)[1]}
+            for parameter, hint in operation.__annotations__.items()
+            if hasattr(hint, "__metadata__")
+        }
+        # By convention the optional parameters are keyword-only.
+        self.required = [p for p in self.properties if p not in (operation.__kwdefaults__ or {})]
+
+    def describe(self) -> Json:
+        schema = {"type": "object", "properties": self.properties, "required": self.required}
+        return {
+            "name": self.name,
+            "description": " ".join((self.operation.__doc__ or "").split()),
+            "inputSchema": schema,
+            "annotations": {
+                "readOnlyHint": self.effect == "reads",
+                "destructiveHint": self.effect == "destroys",
+                "openWorldHint": False,
+            },
+        }
+
+    def call(self, vault: Vault, arguments: Json) -> Json:
+        """The MCP result. Raises `KemoryError` for what the agent should be told."""
+        given = {name: value for name, value in arguments.items() if value is not None}
+        for name in self.required:
+            if name not in given:
+                raise UsageError(f"{name} is required.")
+        for name, value in given.items():
+            if name not in self.properties:
+                raise UsageError(f"There is no {name!r}. Use: {', '.join(self.properties)}.")
+            _check(name, value, self.properties[name])
+        result = self.operation(vault, **given)
+        text = {"type": "text", "text": self.render(result)}
+        return {"content": [text], "structuredContent": result, "isError": False}
+
+
+class Toolset:
+    def __init__(self, name: str, instructions: str) -> None:
+        self.name = name
+        self.instructions = instructions
+        self.tools: list[Tool] = []
+
+    def tool(
+        self, name: str, effect: Effect, render: Callable[[Json], str] = json.dumps
+    ) -> Callable[[Operation], Operation]:
+        def register(operation: Operation) -> Operation:
+            self.tools.append(Tool(name, effect, operation, render))
+            return operation
+
+        return register
+
+
+def _schema(hint: Any) -> Json:
+    origin, arguments = get_origin(hint), get_args(hint)
+    if origin in (Union, UnionType):
+        (inner,) = (argument for argument in arguments if argument is not NoneType)
+        return _schema(inner)
+    if origin is Literal:
+        return {"type": "string", "enum": list(arguments)}
+    if origin is list:
+        return {"type": "array", "items": _schema(arguments[0])}
+    return {"type": _JSON_TYPES[origin or hint]}
+
+
+def _check(name: str, value: object, schema: Json) -> None:
+    actual = _JSON_TYPES.get(type(value))
+    if actual != schema["type"] and (actual, schema["type"]) != ("integer", "number"):
+        raise UsageError(f"{name} must be of type {schema['type']}.")
+    if "enum" in schema and value not in schema["enum"]:
+        raise UsageError(f"{name} must be one of: {', '.join(schema['enum'])}.")
+    if isinstance(value, list):
+        for item in value:
+            _check(f"Each of {name}", item, schema["items"])

@@ -1,0 +1,52 @@
+"""Choosing what a session starts with. Each query reads a few rows, however big the vault."""
+
+from __future__ import annotations
+
+from kemory.vault import records, scope
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from kemory.project import Project
+    from kemory.vault.database import Database, Row
+    from kemory.vault.interface import Briefing, Memory
+
+PER_SECTION = 60
+SESSIONS = 5
+PER_SESSION = 5
+
+
+def gather(database: Database, project: Project, namespaces: list[str]) -> Briefing:
+    live = scope.live().among("+namespace", namespaces) if namespaces else scope.live()
+
+    def newest(within: scope.Scope, limit: int = PER_SECTION) -> list[Row]:
+        sql = f"SELECT * FROM records WHERE {within.sql} ORDER BY seq DESC LIMIT ?"
+        return database.run(sql, (*within.values, limit))
+
+    def memories_of(keys: list[str], *first: Row) -> list[Memory]:
+        rest = newest(live.among("project", keys).where("kind = ?", records.MEMORY))
+        rows = {row["seq"]: row for row in (*first, *rest) if row["project"] in keys}
+        ordered = sorted(rows.values(), key=lambda row: (not row["pinned"], _is_disliked(row)))
+        return [records.as_memory(row) for row in ordered]
+
+    pinned = newest(scope.seen_from(project, live).where("pinned = 1"))
+    preferences = newest(live.where("namespace = ?", records.PREFERENCES_NAMESPACE))
+
+    sessions: list[Row] = []
+    unread = live.among("project", project.keys).where("kind = ?", records.PROMPTS)
+    for _ in range(SESSIONS):
+        rows = newest(unread, PER_SESSION)
+        if not rows:
+            break
+        session_id = rows[0]["session_id"]
+        sessions += [row for row in rows if row["session_id"] == session_id]
+        unread = unread.where("session_id IS NOT ?", session_id)
+
+    return {
+        "personal": memories_of([records.PERSONAL], *pinned, *preferences),
+        "project": memories_of(project.keys, *pinned),
+        "sessions": [records.as_memory(row) for row in sessions],
+    }
+
+
+def _is_disliked(row: Row) -> bool:
+    return bool(row["rated_down"] > row["rated_up"])

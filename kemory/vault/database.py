@@ -1,0 +1,156 @@
+"""The SQLite file in which all of this machine's kemory processes meet."""
+
+from __future__ import annotations
+
+import os
+import sqlite3
+import time
+
+from kemory import paths
+from kemory.errors import KemoryError, Unavailable
+from kemory.vault.migrations import MIGRATIONS
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator, Sequence
+    from typing import Any
+
+Row = sqlite3.Row
+FILE_NAME = "vault.db"
+LOCK_WAIT_SECONDS = 30
+
+
+def slots(values: Sequence[object]) -> str:
+    """The placeholders for `IN (…)`."""
+    return ", ".join("?" * len(values))
+
+
+class Database:
+    """One connection. `with database:` is a write transaction, and may be nested."""
+
+    def __init__(self, path: str | None = None) -> None:
+        self.path = path or os.path.join(paths.private_folder(), FILE_NAME)
+        self._depth = 0
+        if not os.path.exists(self.path):
+            # SQLite gives its other files this one's mode.
+            os.close(os.open(self.path, os.O_CREAT | os.O_WRONLY, 0o600))
+        try:
+            self._connection = sqlite3.connect(
+                self.path, LOCK_WAIT_SECONDS, isolation_level=None, check_same_thread=False
+            )
+        except sqlite3.Error as error:
+            raise self._explain(error) from error
+        self._connection.row_factory = Row
+        self.run("PRAGMA foreign_keys = ON")
+        if self._version() < len(MIGRATIONS):
+            self._migrate()
+
+    def run(self, sql: str, values: Sequence[object] = ()) -> list[Row]:
+        return list(self.stream(sql, values))
+
+    def run_many(self, sql: str, rows: Iterable[Sequence[object]]) -> None:
+        try:
+            self._connection.executemany(sql, rows)
+        except sqlite3.Error as error:
+            raise self._explain(error) from error
+
+    def stream(self, sql: str, values: Sequence[object] = ()) -> Iterator[Row]:
+        try:
+            yield from self._connection.execute(sql, values)
+        except sqlite3.Error as error:
+            raise self._explain(error) from error
+
+    def value(self, sql: str, values: Sequence[object] = ()) -> Any:
+        """The first column of the first row, or None."""
+        rows = self.run(sql, values)
+        return rows[0][0] if rows else None
+
+    def set_hurried(self, hurried: bool) -> None:
+        """In a hurry, writes fail rather than wait for a lock, and are not flushed to disk."""
+        self.run(f"PRAGMA busy_timeout = {50 if hurried else LOCK_WAIT_SECONDS * 1000}")
+        self.run(f"PRAGMA synchronous = {'NORMAL' if hurried else 'FULL'}")
+
+    def run_if_free(self, *statements: tuple[str, Sequence[object]]) -> None:
+        """Bookkeeping that no reader should wait or fail for."""
+        self.set_hurried(True)
+        try:
+            with self:
+                for sql, values in statements:
+                    self.run(sql, values)
+        except KemoryError:
+            pass
+        finally:
+            self.set_hurried(False)
+
+    def scrub(self) -> None:
+        """Rewrite the files so that no deleted text is left in them."""
+        self.run("INSERT INTO search_index (search_index) VALUES ('optimize')")
+        self.run("VACUUM")
+        if self.value("PRAGMA wal_checkpoint(TRUNCATE)"):
+            raise Unavailable(
+                f"It is deleted, but its text stays in {self.path}-wal until the program that is "
+                "reading the vault ends."
+            )
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def __enter__(self) -> None:
+        if not self._depth:
+            self.run("BEGIN IMMEDIATE")
+            try:
+                self._version()  # A newer release may have migrated it since we opened it.
+            except KemoryError:
+                self._connection.rollback()
+                raise
+        self._depth += 1
+
+    def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
+        self._depth -= 1
+        if self._depth:
+            return
+        try:
+            if error_type is None:
+                self.run("COMMIT")
+        finally:
+            self._connection.rollback()
+
+    def _version(self) -> int:
+        version: int = self.value("PRAGMA user_version")
+        if version > len(MIGRATIONS):
+            raise KemoryError(
+                f"{self.path} was written by a newer kemory (format {version}; this one reads up "
+                f"to {len(MIGRATIONS)}). Upgrade kemory, and restart any client that runs it."
+            )
+        return version
+
+    def _migrate(self) -> None:
+        self._use_write_ahead_log()
+        with self:
+            for migration in MIGRATIONS[self._version() :]:
+                for statement in migration.split(";\n"):
+                    self.run(statement)
+            self.run(f"PRAGMA user_version = {len(MIGRATIONS)}")
+
+    def _use_write_ahead_log(self) -> None:
+        # SQLite does not wait for the lock that this needs, so first runs that race must.
+        deadline = time.monotonic() + LOCK_WAIT_SECONDS
+        while True:
+            try:
+                self.run("PRAGMA journal_mode = WAL")
+                return
+            except Unavailable:
+                if time.monotonic() > deadline:
+                    raise
+                time.sleep(0.005)
+
+    def _explain(self, error: sqlite3.Error) -> KemoryError:
+        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        if code == sqlite3.SQLITE_BUSY:
+            return Unavailable(f"Another program keeps {self.path} locked. Try again.")
+        if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+            return KemoryError(
+                f"{self.path} is damaged ({error}) and was left as it is. "
+                "Restore it from a backup, or move it aside to start anew."
+            )
+        return KemoryError(f"Cannot use {self.path}: {error}.")

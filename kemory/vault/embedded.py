@@ -1,0 +1,229 @@
+"""The vault on this machine."""
+
+from __future__ import annotations
+
+from kemory import text
+from kemory.errors import Conflict, KemoryError, NotFound, UsageError
+from kemory.vault import briefing, records, scope, search_index, usage
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from kemory.project import Project
+    from kemory.vault.database import Database, Row
+    from kemory.vault.interface import Briefing, Draft, Json, Memory, Search
+
+SIMILAR = 5
+SUMMARY_LINES = 20
+
+
+class EmbeddedVault:
+    def __init__(self, database: Database, project: Project, author: str) -> None:
+        self.database = database
+        self.project = project
+        self.author = author
+
+    def store(self, draft: Draft) -> Memory:
+        is_preference = draft.get("content_type") == "preference"
+        personal = records.PREFERENCES_NAMESPACE if is_preference else records.NOTES_NAMESPACE
+        with self.database:
+            old = self._find(draft["supersedes"]) if "supersedes" in draft else None
+            if old and "namespace" not in draft:
+                namespace, project = old["namespace"], old["project"]
+            else:
+                namespace = draft.get("namespace") or self.project.namespace or personal
+                project = records.project_for(namespace, self.project)
+            draft = {**draft, "namespace": namespace}
+            if repeat := self._exact_repeat(draft["content"], namespace, project):
+                memory = self._absorb(repeat, draft)
+            else:
+                memory = self._memory(
+                    records.insert(
+                        self.database,
+                        draft,
+                        kind=records.MEMORY,
+                        project=project,
+                        author=self.author,
+                    )
+                )
+            if old and old["id"] != memory["memory_id"]:
+                replaced = {"status": "superseded", "superseded_by": memory["memory_id"]}
+                self._change(old, replaced, "superseded", f"by {memory['memory_id']}")
+        return memory
+
+    def search(self, search: Search) -> Json:
+        within = scope.for_search(search, self.project)
+        limit, offset = search["limit"], search["offset"]
+        page = {"limit": limit, "offset": offset}
+        if query := search.get("query"):
+            matches = search_index.best_matches(self.database, query, within, offset + limit)
+            floor = search.get("min_relevance", 0)
+            items = [records.as_memory(*match) for match in matches[offset:] if match[1] >= floor]
+            return {"items": items, "total": len(items), "total_mode": "page", **page}
+        rows = self.database.run(
+            f"SELECT * FROM records WHERE {within.sql} ORDER BY seq DESC LIMIT ? OFFSET ?",
+            (*within.values, limit, offset),
+        )
+        total = self.database.value(
+            f"SELECT count(*) FROM records WHERE {within.sql}", within.values
+        )
+        items = [records.as_memory(row) for row in rows]
+        return {"items": items, "total": total, "total_mode": "exact", **page}
+
+    def get(self, memory_id: str, *, forgotten: bool = False) -> Memory:
+        return records.as_memory(self._find(memory_id, forgotten=forgotten))
+
+    def history(self, memory_id: str) -> list[Json]:
+        row = self._find(memory_id)
+        created = {
+            "created_at": row["created_at"],
+            "event_type": "created",
+            "actor_id": row["author"],
+            "reason": None,
+            "previous_content": None,
+        }
+        later = self.database.run(
+            f"SELECT {', '.join(created)} FROM history WHERE record = ? ORDER BY seq", (row["seq"],)
+        )
+        return [
+            event | {"actor_type": "user" if event["actor_id"] == "cli" else "agent"}
+            for event in (created, *map(dict, later))
+        ]
+
+    def similar(self, memory_id: str) -> list[Memory]:
+        row = self._find(memory_id)
+        projects = [records.PERSONAL, row["project"], *self.project.keys]
+        others = scope.live().among("+project", projects).where("seq != ?", row["seq"])
+        matches = search_index.best_matches(self.database, row["content"], others, SIMILAR)
+        return [records.as_memory(*match) for match in matches]
+
+    def edit(self, memory_id: str, changes: Draft) -> Memory:
+        with self.database:
+            row = self._find(memory_id)
+            values = records.columns(changes)
+            if changes.get("namespace", row["namespace"]) != row["namespace"]:
+                values["project"] = records.project_for(changes["namespace"], self.project)
+            if any(row[name] != value for name, value in values.items()):
+                self._change(row, values | {"version": row["version"] + 1}, "updated")
+            return self._memory(row["seq"])
+
+    def rate(self, memory_id: str, rating: str, reason: str) -> None:
+        column = "rated_up" if rating == "up" else "rated_down"
+        with self.database:
+            row = self._find(memory_id)
+            values = {column: row[column] + 1, "updated_at": row["updated_at"]}
+            self._change(row, values, column, reason or None)
+
+    def forget(self, memory_id: str) -> None:
+        with self.database:
+            self._change(self._find(memory_id), {"status": "forgotten"}, "forgotten")
+
+    def restore(self, memory_id: str) -> Memory:
+        with self.database:
+            row = self._find(memory_id, forgotten=True)
+            if records.status(row) == "active":
+                raise Conflict(f"Memory {row['id'][:8]} is not forgotten: nothing to restore.")
+            values: Json = {"status": "active", "superseded_by": None}
+            if records.status(row) == "expired":
+                values |= records.columns({"ttl_seconds": 0})
+            self._change(row, values, "restored")
+            return self._memory(row["seq"])
+
+    def purge(self, memory_id: str) -> None:
+        self._delete(memory_id)
+        self.database.scrub()
+
+    def namespaces(self, *, all_projects: bool) -> list[Json]:
+        within = scope.live() if all_projects else scope.seen_from(self.project)
+        rows = self.database.run(
+            f"SELECT namespace, count(*) AS count FROM records WHERE {within.sql}"
+            " GROUP BY namespace ORDER BY namespace",
+            within.values,
+        )
+        return [dict(row) | {"chat_count": 0, "description": None} for row in rows]
+
+    def namespace_summary(self, namespace: str) -> Json:
+        newest: Search = {"limit": SUMMARY_LINES, "offset": 0, "search_mode": "fts"}
+        page = self.search(
+            {**newest, "namespace": namespace, "all_projects": not self.project.name}
+        )
+        if not page["items"]:
+            raise NotFound(f"Nothing is stored in {namespace}. See `kemory namespaces`.")
+        lines = [f"- {text.one_line(memory['content'], 200)}" for memory in page["items"]]
+        return {"namespace": namespace, "count": page["total"], "summary": "\n".join(lines)}
+
+    def briefing(self, namespaces: list[str]) -> Briefing:
+        return briefing.gather(self.database, self.project, namespaces)
+
+    def export(self) -> Iterator[Memory]:
+        live = scope.live()
+        sql = f"SELECT * FROM records WHERE {live.sql} ORDER BY seq"
+        return map(records.as_memory, self.database.stream(sql, live.values))
+
+    def note_recall(self, entry_point: str, memories: list[Memory], *, matched: bool) -> None:
+        usage.note(self.database, entry_point, memories, matched)
+
+    def stats(self, days: int) -> Json:
+        return usage.summary(self.database, days)
+
+    def prove_round_trip(self) -> None:
+        probe = f"probe {records.new_id()}"
+        stored = self.store({"content": probe, "namespace": "user:probe", "ttl_seconds": 60})
+        try:
+            found = search_index.best_matches(self.database, probe, scope.live(), 1)
+            if [row["id"] for row, _ in found] != [stored["memory_id"]]:
+                raise KemoryError(f"{self.database.path} stored a test memory but cannot find it.")
+        finally:
+            self._delete(stored["memory_id"])
+
+    def close(self) -> None:
+        self.database.close()
+
+    def _find(self, memory_id: str, *, forgotten: bool = False) -> Row:
+        prefix = memory_id.strip().lower()
+        if not prefix or prefix.strip("0123456789abcdef-"):
+            raise UsageError(f"{memory_id!r} is not a memory id. `kemory ls` shows them.")
+        rows = self.database.run(
+            "SELECT * FROM records WHERE id >= ? AND id < ? LIMIT 2", (prefix, prefix + "g")
+        )
+        if len(rows) > 1:
+            raise UsageError(f"Several ids start with {prefix}. Give more of the id.")
+        if not rows:
+            raise NotFound(f"No memory has the id {prefix}. `kemory ls` shows them.")
+        if rows[0]["status"] == "forgotten" and not forgotten:
+            raise NotFound(f"That memory was forgotten. `kemory restore {prefix}` brings it back.")
+        return rows[0]
+
+    def _memory(self, seq: int) -> Memory:
+        (row,) = self.database.run("SELECT * FROM records WHERE seq = ?", (seq,))
+        return records.as_memory(row)
+
+    def _change(self, row: Row, values: Json, event: str, reason: str | None = None) -> None:
+        records.change(self.database, row, values, event, self.author, reason)
+
+    def _delete(self, memory_id: str) -> None:
+        with self.database:
+            seq = self._find(memory_id, forgotten=True)["seq"]
+            search_index.remove(self.database, seq)
+            self.database.run("DELETE FROM records WHERE seq = ?", (seq,))
+
+    def _exact_repeat(self, content: str, namespace: str, project: str) -> Row | None:
+        same = scope.live().where("checksum = ?", records.checksum(content))
+        same = same.where("+namespace = ? AND +project = ?", namespace, project)
+        same = same.where("content = ?", content)
+        rows = self.database.run(f"SELECT * FROM records WHERE {same.sql} LIMIT 1", same.values)
+        return rows[0] if rows else None
+
+    def _absorb(self, row: Row, repeat: Draft) -> Memory:
+        """Keep what a repeat adds: its tags and other metadata, its pin, or a longer life."""
+        known, given = records.as_memory(row)["metadata"], repeat.get("metadata", {})
+        tags = list(dict.fromkeys([*known.get("tags", []), *given.get("tags", [])]))
+        changes: Draft = {"metadata": known | given | ({"tags": tags} if tags else {})}
+        if repeat.get("pinned"):
+            changes["pinned"] = True
+        if row["expires_at"]:
+            ttl = repeat.get("ttl_seconds", 0)
+            changes["ttl_seconds"] = ttl and max(ttl, row["ttl_seconds"])
+        dedup = {"deduplicated": True, "kind": "exact_hash", "similarity": 1.0}
+        return self.edit(row["id"], changes) | {"dedup": dedup}

@@ -1,0 +1,101 @@
+"""What every vault can do. Data has the shapes of the hosted service's protocol."""
+
+from collections.abc import Iterator
+from typing import Any, Literal, NotRequired, Protocol, TypedDict
+
+from kemory.project import Project
+
+Json = dict[str, Any]
+Memory = Json  # Open, because a remote vault's own fields pass through. See `records.as_memory`.
+
+ContentType = Literal[
+    "text", "fact", "preference", "skill", "structured", "conversation", "embedding"
+]
+Visibility = Literal["agent-private", "user-private", "team", "org-public"]
+SearchMode = Literal["hybrid", "fts", "dense"]
+
+
+class Draft(TypedDict, total=False):
+    """A memory to store or, with only some fields, the changes to make to one."""
+
+    content: str
+    content_type: str
+    namespace: str
+    namespace_tag: str
+    metadata: Json
+    ttl_seconds: int
+    visibility: str
+    team_id: str
+    session_id: str
+    occurred_at: str
+    allow_duplicate: bool
+    pinned: bool
+    supersedes: str
+
+
+class Search(TypedDict):
+    limit: int
+    offset: int
+    search_mode: str
+    query: NotRequired[str]
+    namespace: NotRequired[str]
+    content_type: NotRequired[str]
+    tags: NotRequired[list[str]]
+    min_relevance: NotRequired[float]
+    all_projects: NotRequired[bool]
+    forgotten: NotRequired[bool]
+
+
+class Briefing(TypedDict):
+    """What a brief is made from, the most important of each list first."""
+
+    personal: list[Memory]
+    project: list[Memory]
+    sessions: list[Memory]
+
+
+class Vault(Protocol):
+    """A vault as one author sees it from one project. An id may be a unique prefix."""
+
+    project: Project
+    author: str
+
+    def store(self, draft: Draft) -> Memory: ...
+
+    def search(self, search: Search) -> Json:
+        """A page of `items` with its `total`: best first for a query, else newest first."""
+
+    def get(self, memory_id: str, *, forgotten: bool = False) -> Memory: ...
+
+    def history(self, memory_id: str) -> list[Json]: ...
+
+    def similar(self, memory_id: str) -> list[Memory]: ...
+
+    def edit(self, memory_id: str, changes: Draft) -> Memory: ...
+
+    def rate(self, memory_id: str, rating: str, reason: str) -> None: ...
+
+    def forget(self, memory_id: str) -> None: ...
+
+    def restore(self, memory_id: str) -> Memory: ...
+
+    def purge(self, memory_id: str) -> None:
+        """Erase a memory and its history from the disk."""
+
+    def namespaces(self, *, all_projects: bool) -> list[Json]: ...
+
+    def namespace_summary(self, namespace: str) -> Json: ...
+
+    def briefing(self, namespaces: list[str]) -> Briefing: ...
+
+    def export(self) -> Iterator[Memory]: ...
+
+    def note_recall(self, entry_point: str, memories: list[Memory], *, matched: bool) -> None:
+        """Count that these memories were handed out, for `stats`."""
+
+    def stats(self, days: int) -> Json: ...
+
+    def prove_round_trip(self) -> None:
+        """Raise unless the vault really answers, and leave nothing in it."""
+
+    def close(self) -> None: ...

@@ -1,0 +1,74 @@
+"""The schema, as ordered steps. A step that has been released never changes."""
+
+_FIRST = """
+CREATE TABLE records (
+    seq INTEGER PRIMARY KEY AUTOINCREMENT,
+    id TEXT NOT NULL UNIQUE,
+    kind TEXT NOT NULL,
+    project TEXT NOT NULL,
+    namespace TEXT NOT NULL,
+    status TEXT NOT NULL DEFAULT 'active',
+    pinned INTEGER NOT NULL DEFAULT 0,
+    rated_up INTEGER NOT NULL DEFAULT 0,
+    rated_down INTEGER NOT NULL DEFAULT 0,
+    version INTEGER NOT NULL DEFAULT 1,
+    author TEXT NOT NULL,
+    session_id TEXT,
+    visibility TEXT NOT NULL,
+    team_id TEXT,
+    created_at TEXT NOT NULL,
+    updated_at TEXT NOT NULL,
+    occurred_at TEXT,
+    ttl_seconds INTEGER,
+    expires_at TEXT,
+    superseded_by TEXT,
+    checksum INTEGER NOT NULL,
+    content_type TEXT NOT NULL,
+    metadata TEXT NOT NULL,
+    content TEXT NOT NULL
+);
+CREATE INDEX records_by_project ON records (project, kind, seq) WHERE status = 'active';
+CREATE INDEX records_by_namespace ON records (namespace, seq) WHERE status = 'active';
+CREATE INDEX records_by_checksum ON records (checksum);
+CREATE INDEX records_pinned ON records (seq) WHERE pinned = 1;
+
+CREATE TABLE history (
+    seq INTEGER PRIMARY KEY,
+    record INTEGER NOT NULL REFERENCES records ON DELETE CASCADE,
+    created_at TEXT NOT NULL,
+    event_type TEXT NOT NULL,
+    actor_id TEXT NOT NULL,
+    reason TEXT,
+    previous_content TEXT
+);
+CREATE INDEX history_by_record ON history (record);
+
+CREATE VIRTUAL TABLE search_index USING fts5(
+    terms, tokenize = 'porter unicode61 remove_diacritics 2'
+);
+
+CREATE TABLE recalls (
+    at TEXT NOT NULL,
+    entry_point TEXT NOT NULL,
+    matched INTEGER NOT NULL,
+    tokens_by_memory TEXT NOT NULL
+);
+CREATE INDEX recalls_by_time ON recalls (at);
+
+CREATE TABLE sessions (
+    environment TEXT NOT NULL,
+    id TEXT NOT NULL,
+    agent TEXT NOT NULL,
+    project TEXT NOT NULL,
+    transcript TEXT NOT NULL,
+    read_to INTEGER NOT NULL,
+    fingerprint INTEGER NOT NULL,
+    seen_at TEXT NOT NULL,
+    PRIMARY KEY (environment, id)
+);
+CREATE INDEX sessions_by_project ON sessions (environment, project, seen_at);
+
+CREATE TABLE captured_prompts (mark TEXT PRIMARY KEY) WITHOUT ROWID
+"""
+
+MIGRATIONS = [_FIRST]
