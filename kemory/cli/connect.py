@@ -183,10 +183,9 @@ def _set_up_alone(invocation: Invocation, dry_run: bool) -> None:
     environment, (command, *args) = invocation.environment, invocation.serve
     output.note("Found no AI client that kemory knows: `kemory hosts` lists them.")
     if not dry_run:
-        from kemory.toolsets.memory import prove_round_trip
         from kemory.vault import open_vault
 
-        prove_round_trip(open_vault(environment))
+        open_vault(environment).prove_round_trip()
         environments.make_default(environment)
         output.note(f"The {environment.name} vault works: it stored, found and erased a memory.")
     output.note("To use it from any MCP client, paste this into its settings:")

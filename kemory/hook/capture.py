@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 MAX_PROMPTS = 12
 MAX_CHARACTERS = 8000
+MAX_PROMPT = 1_000_000  # A longer one could outlast the deadline, and block all that follow.
 CATCH_UP_SESSIONS = 3
 CATCH_UP_BYTES = 4 << 20
 
@@ -126,7 +127,10 @@ def _cleaned(found: list[Prompt]) -> list[Prompt]:
 
     for prompt in found:
         public = redaction.strip_private(text.well_formed(prompt.text))
-        prompt.text = redaction.redact(public).strip()
+        # Redact well past the cut, so that a secret which straddles it is seen whole.
+        prompt.text = redaction.redact(public[: MAX_PROMPT + MAX_CHARACTERS]).strip()
+        if len(public) > MAX_PROMPT + MAX_CHARACTERS:
+            prompt.text = f"{prompt.text[:-MAX_CHARACTERS]}\n[The rest was too long to keep.]"
     return [prompt for prompt in found if prompt.text]
 
 

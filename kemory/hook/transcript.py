@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from kemory.hook.prompts import Prompt
     from kemory.vault.interface import Json
 
-STEP_BYTES = 16 << 20  # Progress is saved this often, so no backlog is too big for the deadline.
+STEP_BYTES = 2 << 20  # Progress is saved this often, so no backlog is too big for the deadline.
 MAX_ROW_BYTES = 64 << 20
 _FIRST_WINDOW_BYTES = 1 << 20
 _FINGERPRINT_BYTES = 256

@@ -175,7 +175,3 @@ def edit(
     if not changes:
         raise UsageError("Nothing to change. Give the new text, or an option such as --tag.")
     return vault.edit(memory_id, changes) | {"redacted": redacted}
-
-
-def prove_round_trip(vault: Vault) -> None:
-    vault.prove_round_trip()
