@@ -12,7 +12,8 @@ if TYPE_CHECKING:
 
 
 def _nested(context: str, event: Event) -> object:
-    return {"hookSpecificOutput": {"hookEventName": "SessionStart", "additionalContext": context}}
+    name = event.name if event.starts_a_turn else "SessionStart"
+    return {"hookSpecificOutput": {"hookEventName": name, "additionalContext": context}}
 
 
 def _copilot(context: str, event: Event) -> object:

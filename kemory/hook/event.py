@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 MAX_PAYLOAD_BYTES = 64 << 20
 _BOM = b"\xef\xbb\xbf"
 _END_OF_TURN = ("stop", "afteragent", "agentstop")
+_START_OF_TURN = ("userpromptsubmit", "beforeagent")
 
 
 class Event:
@@ -36,6 +37,10 @@ class Event:
     @property
     def is_subagent(self) -> bool:
         return bool(self.field("agent_id", "agentId"))
+
+    @property
+    def starts_a_turn(self) -> bool:
+        return self.name.lower() in _START_OF_TURN
 
     @property
     def ends_a_turn(self) -> bool:

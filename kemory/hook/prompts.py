@@ -48,6 +48,7 @@ _INJECTED_TAGS = (
     "system_reminder",
 )
 _NOT_TYPED_FLAGS = ("isMeta", "isSidechain", "isCompactSummary", "agentId")
+GEMINI_COMPACTED = "Got it. Thanks for the additional context!"  # Its own reply to a summary.
 
 
 class Prompt:
@@ -75,10 +76,10 @@ def in_rows(rows: Iterable[Json]) -> list[Prompt]:
     prompts: list[Prompt] = []
     codex_messages: list[Prompt] = []
     a_stop_hook_may_have_spoken = True
-    for row in rows:
-        kind, data = row.get("type"), _child(row, "data") or _child(row, "payload")
+    for row in _without_gemini_compactions(rows):
+        kind, data = row.get("type"), child(row, "data") or child(row, "payload")
         if kind == "hook.end" and data.get("hookType") == "agentStop":
-            a_stop_hook_may_have_spoken = _child(data, "output").get("decision") == "block"
+            a_stop_hook_may_have_spoken = child(data, "output").get("decision") == "block"
         elif kind == "user.message" and data.get("delivery") == "queued":
             # Copilot queues a stop hook's words just as it queues a person's.
             if not a_stop_hook_may_have_spoken and (prompt := _prompt(row)):
@@ -89,9 +90,27 @@ def in_rows(rows: Iterable[Json]) -> list[Prompt]:
     return prompts or codex_messages
 
 
+def is_gemini_compaction(row: Json) -> bool:
+    return row.get("type") == "gemini" and row.get("content") == [{"text": GEMINI_COMPACTED}]
+
+
+def _without_gemini_compactions(rows: Iterable[Json]) -> list[Json]:
+    """Gemini logs a summary as the user's, then copies of what it keeps, then a `$patch`."""
+    kept: list[Json] = []
+    copying = False
+    for row in rows:
+        if is_gemini_compaction(row):
+            del kept[-1:]
+            copying = True
+        elif not copying or "$patch" in row:
+            kept.append(row)
+            copying = False
+    return kept
+
+
 def is_subagent_header(row: Json) -> bool:
-    meta = _child(row, "payload")
-    return "subagent" in (row.get("kind"), meta.get("thread_source"), *_child(meta, "source"))
+    meta = child(row, "payload")
+    return "subagent" in (row.get("kind"), meta.get("thread_source"), *child(meta, "source"))
 
 
 def typed_text(content: object) -> str:
@@ -110,17 +129,17 @@ def _prompt(row: Json) -> Prompt | None:
     if shown := typed_text(row.get("displayContent")):
         # Gemini: the text is an expansion of what is shown, or else a stop hook's words.
         text, echo = shown, not text.startswith(shown)
-    id = row.get("uuid") or row.get("id") or _child(_child(row, "payload"), "item").get("id")
+    id = row.get("uuid") or row.get("id") or child(child(row, "payload"), "item").get("id")
     return Prompt(text, id, row.get("timestamp"), echo) if text else None
 
 
 def _content(row: Json) -> object:
-    kind, message, payload = row.get("type"), _child(row, "message"), _child(row, "payload")
+    kind, message, payload = row.get("type"), child(row, "message"), child(row, "payload")
     if kind == "user.message":  # Copilot
-        data = _child(row, "data")
+        data = child(row, "data")
         return None if data.get("source", "user") != "user" else data.get("content")
     if kind == "event_msg":  # Codex
-        item = _child(payload, "item")
+        item = child(payload, "item")
         if payload.get("type") == "item_completed" and item.get("type") == "UserMessage":
             return item.get("content")
         return payload.get("message") if payload.get("type") == "user_message" else None
@@ -129,7 +148,7 @@ def _content(row: Json) -> object:
         is_users = payload.get("role") == "user" and not has_provenance
         return payload.get("content") if is_users else None
     if kind == "attachment":  # Claude Code, for what is typed while the model works.
-        queued = _child(row, "attachment")
+        queued = child(row, "attachment")
         is_typed = queued.get("commandMode") == "prompt" and _is_human(queued)
         return queued.get("prompt") if queued.get("type") == "queued_command" and is_typed else None
     if "user" in (kind, row.get("role")) or (kind, message.get("role")) == ("message", "user"):
@@ -138,7 +157,7 @@ def _content(row: Json) -> object:
 
 
 def _is_human(row: Json) -> bool:
-    origin = _child(row, "origin").get("kind", "human")
+    origin = child(row, "origin").get("kind", "human")
     return origin == "human" and row.get("promptSource") != "system" and not row.get("isMeta")
 
 
@@ -153,6 +172,6 @@ def _without_injected(text: str) -> str:
     return text.strip()
 
 
-def _child(row: Json, name: str) -> Json:
+def child(row: Json, name: str) -> Json:
     value = row.get(name)
     return value if isinstance(value, dict) else {}

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from kemory import settings
 from kemory.hook import capture, dialects
+from kemory.hook.destination import Destination
 from kemory.toolsets import brief
-from kemory.vault.database import Database
-from kemory.vault.embedded import EmbeddedVault
+from kemory.vault import briefing, remote_brief, usage
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -14,16 +14,21 @@ if TYPE_CHECKING:
 
 
 def session_start(event: Event) -> str | None:
-    database = Database()
+    destination = Destination(event.environment)
     try:
-        capture.begin_session(database, event)
+        capture.begin_session(destination, event)
         if not settings.switch("KEMORY_CONTEXT", True):
             settings.debug("KEMORY_CONTEXT is off")
             return None
-        vault = EmbeddedVault(database, event.project, event.agent)
-        context, memories = brief.compose(vault, compacted=event.field("source") == "compact")
-        vault.note_recall("session-start", memories, matched=False)
+        if destination.outbox:
+            known = remote_brief.briefing(event.environment, event.project, brief.namespaces())
+        else:
+            known = briefing.gather(destination.database, event.project, brief.namespaces())
+        compacted = event.field("source") == "compact"
+        context, memories = brief.compose(known, event.project.name, compacted=compacted)
+        if not destination.outbox:
+            usage.note(destination.database, "session-start", memories, matched=False)
     finally:
-        database.close()
+        destination.close()
     settings.debug(f"gave {len(memories)} notes in {len(context)} characters")
     return dialects.give_context(context, event)

@@ -43,7 +43,7 @@ class Session:
 
         A position alone is not enough: resuming or forking copies old prompts to a new file.
         """
-        known_texts = {p.text for p in prompts if self._is_marked(self._text_mark(p))}
+        known_texts = {p.text for p in prompts if self.has(p)}
         fresh = []
         for prompt in prompts:
             if prompt.id and self._is_marked(self._id_mark(prompt)):
@@ -59,6 +59,26 @@ class Session:
             )
             fresh.append(prompt)
         return fresh
+
+    def has(self, prompt: Prompt) -> bool:
+        """Whether a prompt with this text has been captured in this session."""
+        return self._is_marked(self._text_mark(prompt))
+
+    def note_compaction(self) -> None:
+        self.database.run("INSERT OR IGNORE INTO captured_prompts VALUES (?)", self._compacted)
+
+    def take_compaction(self) -> bool:
+        """Whether one was noted since this was last asked."""
+        noted = self._is_marked(*self._compacted)
+        if noted:
+            self.database.run_if_free(
+                ("DELETE FROM captured_prompts WHERE mark = ?", self._compacted)
+            )
+        return noted
+
+    @property
+    def _compacted(self) -> tuple[str]:
+        return (f"{self.environment} {self.id} compacted",)
 
     def _is_marked(self, mark: str) -> bool:
         return bool(self.database.value("SELECT 1 FROM captured_prompts WHERE mark = ?", (mark,)))

@@ -19,13 +19,17 @@ STEP_BYTES = 2 << 20  # Progress is saved this often, so no backlog is too big f
 MAX_ROW_BYTES = 64 << 20
 _FIRST_WINDOW_BYTES = 1 << 20
 _FINGERPRINT_BYTES = 256
-_WORTH_PARSING = (b'"user', b'"UserMessage"', b'"queued_command"', b'"agentStop"')
+_WORTH_PARSING = (
+    *(b'"user', b'"UserMessage"', b'"queued_command"', b'"agentStop"'),
+    *(b'"$patch"', prompts.GEMINI_COMPACTED.encode()),
+)
 
 
 class Transcript:
     def __init__(self, file: BinaryIO) -> None:
         self._file = file
         self.size = os.fstat(file.fileno()).st_size
+        self.was_compacted = False  # In the part that has been read.
 
     def is_subagents(self) -> bool:
         self._file.seek(0)
@@ -49,6 +53,7 @@ class Transcript:
             position += len(line)
             if _may_hold_a_prompt(line) and (row := _parse(line)):
                 rows.append(row)
+        self.was_compacted |= any(map(prompts.is_gemini_compaction, rows))
         return prompts.in_rows(rows), position
 
     def read_last(self, count: int) -> tuple[list[Prompt], int]:
@@ -63,7 +68,7 @@ class Transcript:
 
 
 def _may_hold_a_prompt(line: bytes) -> bool:
-    return any(mark in line for mark in _WORTH_PARSING) and b'"tool_use_id"' not in line
+    return b'"tool_use_id"' not in line and any(mark in line for mark in _WORTH_PARSING)
 
 
 def _parse(line: bytes) -> Json | None:

@@ -1,0 +1,108 @@
+"""What a remote vault last answered, for one account and organisation. Safe to delete."""
+
+from __future__ import annotations
+
+import json
+import os
+import time
+
+from kemory import files, paths
+from kemory.auth import account
+from kemory.vault import background
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from kemory.auth.environments import Environment
+
+_CHANGED, _REMOVED = "changed", "removed"
+BRIEF = "brief"
+
+
+class Entry:
+    def __init__(self, value: Any, fetched_at: float) -> None:
+        self.value = value
+        self.fetched_at = fetched_at
+        self.age = abs(time.time() - fetched_at)  # A clock set back must not keep it fresh.
+
+
+class Cache:
+    def __init__(self, owner: account.Account) -> None:
+        self._folder = ("cache", _file_name(owner.environment), _file_name(owner.id, owner.org))
+
+    def read(self, name: str) -> Entry | None:
+        try:
+            with open(self._path(name), "rb") as file:
+                stored = json.load(file)
+            return Entry(stored["value"], float(stored["fetched_at"]))
+        except (OSError, ValueError, KeyError, TypeError):
+            return None
+
+    def write(self, name: str, value: object, started: float | None = None) -> None:
+        """`started` is when the fetch began, so that a write made meanwhile still outdates it."""
+        paths.private_folder(*self._folder)
+        stored = {"fetched_at": started or time.time(), "value": value}
+        files.write_atomic(self._path(name), json.dumps(stored).encode())
+
+    def predates_a_write(self, entry: Entry) -> bool:
+        return self._predates(_CHANGED, entry)
+
+    def predates_a_removal(self, entry: Entry) -> bool:
+        return self._predates(_REMOVED, entry)
+
+    def note_write(self) -> None:
+        self.write(_CHANGED, None)
+
+    def note_removal(self) -> None:
+        self.write(_REMOVED, None)  # For a fetch that is under way.
+        folder = paths.state(*self._folder)
+        for name in os.listdir(folder):
+            if name.startswith(BRIEF):
+                try:
+                    os.unlink(os.path.join(folder, name))
+                except FileNotFoundError:
+                    pass
+
+    def _predates(self, event: str, entry: Entry) -> bool:
+        last = self.read(event)
+        return last is not None and entry.fetched_at <= last.fetched_at <= time.time()
+
+    def _path(self, name: str) -> str:
+        return paths.state(*self._folder, f"{_file_name(name)}.json")
+
+
+def changed(environment: Environment, *, removed: bool = False) -> None:
+    """Outdate the brief after a write. After a removal it is not even served offline."""
+    owner = account.current(environment)
+    cache = Cache(owner)
+    try:
+        was_in_use = cache.read(brief_name()) is not None
+        cache.note_write()
+        if removed:
+            cache.note_removal()
+    except OSError:
+        return  # The write itself succeeded, and must be reported so.
+    if was_in_use:
+        background.wake(environment)
+
+
+def clear(environment_name: str) -> None:
+    import shutil
+
+    shutil.rmtree(paths.state("cache", _file_name(environment_name)), ignore_errors=True)
+
+
+def brief_depth() -> str:
+    return os.environ.get("KEMORY_CONTEXT_DEPTH", "").strip().lower() or "l3"
+
+
+def brief_name() -> str:
+    return f"{BRIEF}-{brief_depth()}"
+
+
+def _file_name(*parts: str) -> str:
+    """Distinct for distinct parts, and never a path."""
+    return "_".join(
+        "".join(c if c.isalnum() or c == "-" else f"%{ord(c):02x}" for c in part) for part in parts
+    )

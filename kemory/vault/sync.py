@@ -1,0 +1,153 @@
+"""The background child: deliver a remote vault's outbox, refresh its brief, and end."""
+
+import json
+import os
+import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+from filelock import FileLock, Timeout
+
+from kemory import paths
+from kemory.auth import account, environments
+from kemory.auth.environments import Environment
+from kemory.errors import KemoryError, RateLimited, SignedOut, Unavailable, Unreachable
+from kemory.vault import cache, remote_brief
+from kemory.vault.connection import Connection
+from kemory.vault.database import Database, Row
+from kemory.vault.interface import Json
+from kemory.vault.outbox import Outbox
+
+LIFETIME_SECONDS = 120
+RETRY_PAUSES = (0.1, 0.3, 1, 2)
+WRITE_TIMEOUT_SECONDS = 30
+PAGE = 100
+LOOKUPS_BEFORE_RESENDING_BLIND = 20
+
+
+class Sync:
+    def __init__(self, environment: Environment) -> None:
+        self._environment = environment
+        self._owner = account.current(environment)
+        self._cache = cache.Cache(self._owner)
+        self._connections: dict[str, Connection] = {}
+
+    def run(self) -> None:
+        if not self._owner.signed_in:
+            return
+        if remote_brief.is_awaited(self._cache):
+            self._refresh_brief()
+        if self._deliver_all() or remote_brief.is_due(self._cache):
+            self._refresh_brief()
+
+    def _deliver_all(self) -> bool:
+        """Whether anything was delivered."""
+        outbox = Outbox(Database(), self._owner)
+        outbox.adopt_unowned()
+        delivered, failures = False, 0
+        while row := outbox.next_due():
+            try:
+                self._deliver(outbox, row)
+            except KemoryError as error:
+                outbox.note_failure(row, str(error), refused=not _is_passing(error))
+                if isinstance(error, SignedOut) or failures == len(RETRY_PAUSES):
+                    break
+                if _is_passing(error):
+                    time.sleep(RETRY_PAUSES[failures])
+                    failures += 1
+            else:
+                self._cache.note_write()
+                outbox.remove(row)
+                delivered, failures = True, 0
+        outbox.database.close()
+        return delivered
+
+    def _deliver(self, outbox: Outbox, row: Row) -> None:
+        connection, body = self._connection(row["org"]), json.loads(row["body"])
+        outbox.note_attempt(row)  # First, so that being killed in mid-send counts as an attempt.
+        if row["attempts"] and self._has_arrived(connection, row, body):
+            return
+        stored = connection.json(
+            "POST",
+            "/api/v1/memories",
+            body,
+            headers={"Idempotency-Key": row["id"]},
+            timeout=WRITE_TIMEOUT_SECONDS,
+        )
+        if not isinstance(stored, dict):
+            raise Unreachable("The vault did not confirm the write.")
+
+    def _has_arrived(self, connection: Connection, row: Row, body: Json) -> bool:
+        try:
+            newest = _newest(connection, namespace=body["namespace"])
+        except KemoryError as error:
+            if _is_passing(error) and row["attempts"] < LOOKUPS_BEFORE_RESENDING_BLIND:
+                raise
+            return False  # A vault that cannot be searched still absorbs an exact repeat.
+        return any(memory.get("content") == body["content"] for memory in newest)
+
+    def _refresh_brief(self) -> None:
+        started = time.time()
+        try:
+            connection = self._connection(self._owner.org)
+            with ThreadPoolExecutor() as pool:
+                newest = pool.submit(_newest, connection)
+                depth = {"depth": cache.brief_depth()}
+                context = connection.json("GET", "/api/v1/user/context", params=depth)
+                memories = [] if newest.exception() else newest.result()
+            self._require_same_account()
+        except SignedOut as error:
+            if account.current(self._environment).signed_in:  # Else logout has cleared the cache.
+                self._cache.write(remote_brief.FAILURE, str(error))
+        except KemoryError as error:
+            self._cache.write(remote_brief.FAILURE, str(error))
+        else:
+            self._cache.write(cache.brief_name(), remote_brief.to_cache(context, memories), started)
+
+    def _connection(self, org: str) -> Connection:
+        self._require_same_account()
+        if org not in self._connections:
+            self._connections[org] = Connection(
+                self._environment, command="hook capture", org=org or None
+            )
+        return self._connections[org]
+
+    def _require_same_account(self) -> None:
+        now = account.current(self._environment)
+        if not now.signed_in or now.id != self._owner.id:
+            raise SignedOut("The account that this was captured for is no longer signed in.")
+
+
+def _newest(connection: Connection, **filters: str) -> list[Json]:
+    search = {"limit": PAGE, "offset": 0, "search_mode": "hybrid", **filters}
+    page = connection.json("POST", "/api/v1/memories/search", search, writes=False)
+    items = page.get("items") if isinstance(page, dict) else None
+    return [item for item in items or [] if isinstance(item, dict)]
+
+
+def _is_passing(error: KemoryError) -> bool:
+    """Whether the trouble is with the vault or the way there, not with this one request."""
+    status = getattr(error, "status", None) or 500
+    return isinstance(error, SignedOut | Unreachable | RateLimited | Unavailable) or status >= 500
+
+
+def main(environment_name: str) -> None:
+    limit = threading.Timer(LIFETIME_SECONDS, os._exit, [1])
+    limit.daemon = True
+    limit.start()
+    environment = environments.choose(environment_name)
+    lock = os.path.join(paths.private_folder("locks"), f"sync-{environment.name.encode().hex()}")
+    # One child works and one more may wait its turn, so that no wake-up is ever lost.
+    next_in_line = FileLock(f"{lock}.next", timeout=0, mode=0o600)
+    try:
+        next_in_line.acquire()
+    except Timeout:
+        return
+    with FileLock(lock, mode=0o600):
+        next_in_line.release()
+        Sync(environment).run()
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])
