@@ -129,6 +129,7 @@ def test_the_older_release_s_hooks_and_package_are_replaced(cli, put):
     assert {event: len(groups) for event, groups in hooks.items()} == {
         "AfterAgent": 1,
         "SessionStart": 1,
+        "BeforeAgent": 1,
         "SessionEnd": 1,
     }
     assert "--env embedded" in hooks["AfterAgent"][0]["hooks"][0]["command"]

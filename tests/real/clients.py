@@ -114,10 +114,10 @@ class Machine:
         items = self.kemory("ls", "-n", "user:sessions", "--all-projects")["items"]
         return "\n".join(item["content"] for item in items)
 
-    def ask(self, host, prompt, steps=(), *, resume=False, args=(), input_tokens=10):
+    def ask(self, host, prompt, steps=(), *, resume=False, args=(), **model_options):
         """One prompt, which the client must answer after making every scripted call."""
         client = CLIENTS[host]
-        with ModelServer(steps, input_tokens=input_tokens) as model:
+        with ModelServer(steps, **{"seconds": client.model_seconds} | model_options) as model:
             options, env = client.prepare(self, model.url)
             last = [*args, *(client.resume if resume else ()), *client.prompt_flag, prompt]
             run = self.run(client.program, *options, *last, env=env)
@@ -190,12 +190,14 @@ class Client:
     prepare: object  # (machine, the model's address) -> options, variables
     resume: tuple = ("--continue",)
     prompt_flag: tuple = ("-p",)
+    model_seconds: float = 0
 
 
 CLIENTS = {  # By host id.
     "claude-code": Client("claude", _claude),
     "codex": Client("codex", _codex, resume=("resume", "--last"), prompt_flag=()),
     "gemini-cli": Client("gemini", _gemini, resume=("--resume", "latest")),
-    "copilot-cli": Client("copilot", _copilot),
+    # Copilot writes its transcript after a tenth of a second of quiet, which real models give it.
+    "copilot-cli": Client("copilot", _copilot, model_seconds=0.4),
     "opencode": Client("opencode", _opencode, prompt_flag=()),
 }

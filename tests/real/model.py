@@ -39,7 +39,12 @@ class Tool:
     namespace: str | None = None
 
 
-Step = Shell | Mcp | Tool
+@dataclass(frozen=True)
+class Answer:
+    """End the turn. The steps that follow are played if something makes the client go on."""
+
+
+Step = Shell | Mcp | Tool | Answer
 
 
 @dataclass(frozen=True)
@@ -90,7 +95,7 @@ _SHELL_TOOLS = {  # tool name -> the argument that holds the command
 }
 
 
-def _resolve(step: Step, request: Request) -> Tool | None:
+def _resolve(step: Shell | Mcp | Tool, request: Request) -> Tool | None:
     """The call that plays ``step``, or None when the client does not offer such a tool."""
     if isinstance(step, Tool):
         return step
@@ -207,20 +212,23 @@ class ModelServer:
     """A loopback model that speaks OpenAI Responses and chat, Anthropic Messages and Gemini.
 
     A step whose tool the client does not offer stays in ``pending``, and the model answers with
-    text. ``input_tokens`` is the usage reported with each tool call: a number near the context
-    window makes the client compact its history.
+    text. While the history holds the text ``too_long``, the reported usage fills the context
+    window, which makes the client compact. Each answer takes ``seconds``.
     """
 
-    def __init__(self, steps: Sequence[Step] = (), *, input_tokens: int = 10) -> None:
+    def __init__(
+        self, steps: Sequence[Step] = (), *, too_long: str | None = None, seconds: float = 0
+    ) -> None:
         self.requests: list[Request] = []
         self.pending: list[Step] = list(steps)
-        self._input_tokens = input_tokens
+        self._too_long = too_long
         self._lock = threading.Lock()
         answer = self._answer
 
         class Handler(BaseHTTPRequestHandler):
             def do_POST(self) -> None:
                 raw = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+                time.sleep(seconds)
                 self._send(answer(Request(self.path, json.loads(raw or "{}"))))
 
             def do_GET(self) -> None:
@@ -261,9 +269,11 @@ class ModelServer:
             wire = next((wire for end, wire in _WIRES.items() if route.endswith(end)), None)
             if wire is None:
                 return None
-            call = _resolve(self.pending[0], request) if self.pending and request.tools else None
-            if call:
+            step = self.pending[0] if self.pending and request.tools else None
+            call = _resolve(step, request) if step and step != Answer() else None
+            if call or step == Answer():
                 del self.pending[0]
             stream = bool(request.body.get("stream")) or ":stream" in route
             serial = time.time_ns() // 1000  # Ids must stay unique when a session is resumed.
-            return wire(call, serial, self._input_tokens if call else 10, stream)
+            is_full = self._too_long and request.tools and self._too_long in request.text
+            return wire(call, serial, 900_000 if is_full else 10, stream)

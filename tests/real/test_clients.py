@@ -7,9 +7,11 @@ import pytest
 
 from tests.real import codex
 from tests.real.clients import CLIENTS
-from tests.real.model import FINAL_TEXT, Mcp, Shell
+from tests.real.model import FINAL_TEXT, Answer, Mcp, Shell
 
 NOTE = "Releases are cut on Thursdays"
+REASON = "Run the linter first"
+EARLY_OUTPUT = "1998\n1999"
 SECRET = "ghp_" + "aB3dE5gH7jK9mN1pQ3sT5vW7yZ9bC1dE3fG5"
 RECALL = Mcp("kemory", "kemory_recall_memory", {"query": "zeppelin"})
 STORE = Mcp("kemory", "kemory_store_memory", {"content": "The zeppelin docks at pier nine"})
@@ -76,6 +78,14 @@ def test_each_prompt_is_stored_once_and_nothing_else_is(machine, host):
         assert file.is_dir() or SECRET.encode() not in file.read_bytes(), file
 
 
+def test_a_prompt_that_copilot_logs_after_its_last_hook_is_picked_up(machine):
+    machine.connect("copilot-cli", "codex")
+    machine.ask("copilot-cli", "Weigh the otter", seconds=0)
+
+    assert "Weigh the otter" in machine.ask("codex", "Say hello").turns[0].text
+    assert machine.captured().count("Weigh the otter") == 1
+
+
 def test_what_was_said_in_one_client_is_in_the_next_one_s_brief(machine):
     machine.connect(*CLIENTS)
     hosts = [*CLIENTS, "claude-code"]
@@ -89,11 +99,28 @@ def test_what_was_said_in_one_client_is_in_the_next_one_s_brief(machine):
     assert [captured.count(prompt) for prompt in prompts] == [1] * len(prompts)
 
 
+def add_a_stop_hook(machine, host, times):
+    """One of the user's, which sends the model back to work so many times."""
+    verdict = json.dumps({"decision": "block", "reason": REASON})
+    command = f"echo >> stops; [ $(wc -l < stops) -gt {times} ] || echo '{verdict}'"
+    hook = {"type": "command", "command": command}
+    path, content = {
+        "claude-code": (".claude/settings.json", {"hooks": {"Stop": [{"hooks": [hook]}]}}),
+        "codex": (".codex/hooks.json", {"hooks": {"Stop": [{"hooks": [hook]}]}}),
+        "gemini-cli": (".gemini/settings.json", {"hooks": {"AfterAgent": [{"hooks": [hook]}]}}),
+        "copilot-cli": (".copilot/hooks/mine.json", {"version": 1, "hooks": {"agentStop": [hook]}}),
+    }[host]
+    machine.write(path, json.dumps(content))
+
+
 @each_client
-def test_the_brief_is_there_after_compaction(machine, host):
+def test_the_brief_comes_again_after_compaction(machine, host):
+    if host in ("gemini-cli", "copilot-cli"):
+        # These get it with the next turn, and resuming would give it to them anyway.
+        add_a_stop_hook(machine, host, times=2)
     machine.connect(host)
     machine.kemory("remember", NOTE)
-    steps = [Shell(f"echo early$((6*7)); seq {n}000 {n}999") for n in range(1, 4)]
+    steps = [Shell(f"seq {n}000 {n}999") for n in range(1, 4)]
 
     if host == "claude-code":
         machine.ask(host, "Count the herons", steps)
@@ -101,35 +128,34 @@ def test_the_brief_is_there_after_compaction(machine, host):
         run = machine.ask(host, "Carry on", resume=True)
     else:
         limit = ["-c", "model_auto_compact_token_limit=100000"] if host == "codex" else []
-        run = machine.ask(host, "Count the herons", steps, input_tokens=900_000, args=limit)
+        run = machine.ask(host, "Count the herons", steps, too_long=EARLY_OUTPUT, args=limit)
 
-    assert "1998\n1999" not in run.turns[-1].text, "The history was not compacted."
+    assert EARLY_OUTPUT not in run.turns[-1].text, "The history was not compacted."
     assert NOTE in run.turns[-1].text
-    captured = machine.captured()
-    assert captured.count("Count the herons") == 1
-    assert FINAL_TEXT not in captured  # The scripted model's summary.
-    assert "/compact" not in captured
+    assert "just compacted" in run.turns[-1].text
+    assert machine.captured().removeprefix("- Carry on\n") == "- Count the herons"
+
+
+def test_gemini_s_summary_and_its_copies_of_prompts_are_not_prompts(machine):
+    machine.connect("gemini-cli")
+    machine.ask("gemini-cli", "Count the herons", [Shell("seq 1000 1999")])
+
+    run = machine.ask("gemini-cli", "Go on", [Shell("true")], resume=True, too_long=EARLY_OUTPUT)
+
+    assert EARLY_OUTPUT not in run.turns[-1].text, "The history was not compacted."
+    assert machine.captured() == "- Go on\n- Count the herons"
 
 
 @pytest.mark.parametrize("host", ["claude-code", "codex", "gemini-cli", "copilot-cli"])
-def test_what_the_user_s_stop_hook_tells_the_model_is_not_a_prompt(machine, host):
-    reason = "Run the linter first"
-    (machine.project / "verdict").write_text(json.dumps({"decision": "block", "reason": reason}))
-    once = {"type": "command", "command": "cat verdict && rm verdict || true"}
-    path, content = {
-        "claude-code": (".claude/settings.json", {"hooks": {"Stop": [{"hooks": [once]}]}}),
-        "codex": (".codex/hooks.json", {"hooks": {"Stop": [{"hooks": [once]}]}}),
-        "gemini-cli": (".gemini/settings.json", {"hooks": {"AfterAgent": [{"hooks": [once]}]}}),
-        "copilot-cli": (".copilot/hooks/mine.json", {"version": 1, "hooks": {"agentStop": [once]}}),
-    }[host]
-    machine.write(path, json.dumps(content))
+@pytest.mark.parametrize("steps", [[], [Shell("true"), Answer(), Shell("true")]], ids=["", "tools"])
+def test_what_the_user_s_stop_hook_tells_the_model_is_not_a_prompt(machine, host, steps):
+    add_a_stop_hook(machine, host, times=1)
     machine.connect(host)
 
-    run = machine.ask(host, "Tidy the garden")
+    run = machine.ask(host, "Tidy the garden", steps)
 
-    assert reason in run.turns[-1].text
-    assert machine.captured().count("Tidy the garden") == 1
-    assert reason not in machine.captured()
+    assert REASON in run.turns[-1].text
+    assert machine.captured() == "- Tidy the garden"
 
 
 def test_codex_s_approvals_survive_reconnecting_and_disconnecting(machine):
