@@ -29,14 +29,25 @@ def parameters(command):
     return [parameter for parameter in command.params if not parameter.hidden]
 
 
+def placeholder(argument):
+    name = (argument.metavar or argument.name).strip("[].").upper()
+    name += "..." if argument.nargs == -1 else ""
+    return name if argument.required else f"[{name}]"
+
+
 def section(path, command):
     context = command.context_class(command, info_name=path)
-    usage = [word for word in command.collect_usage_pieces(context) if word != "[OPTIONS]"]
-    level = "##" if path.count(" ") < 2 else "###"
-    lines = [f"{level} `{' '.join([path, *usage])}`", "", inspect.cleandoc(command.help or "")]
-    records = [parameter.get_help_record(context) for parameter in parameters(command)]
-    options = [f"- `{names}`: {' '.join(text.split())}" for names, text in records]
-    return "\n".join([*lines, "", *options]).rstrip()
+    usage, lines = [path], []
+    for parameter in parameters(command):
+        names, text = parameter.get_help_record(context)
+        if parameter.param_type_name == "argument":
+            usage.append(placeholder(parameter))
+            names, text = usage[-1].strip("[]"), parameter.help or ""
+        lines.append(f"- `{names}`: {' '.join(text.split())}")
+    if getattr(command, "commands", None):
+        usage.append("[COMMAND]" if command.invoke_without_command else "COMMAND")
+    heading = f"{'##' if path.count(' ') < 2 else '###'} `{' '.join(usage)}`"
+    return "\n".join([heading, "", inspect.cleandoc(command.help or ""), "", *lines]).rstrip()
 
 
 def page():
