@@ -16,6 +16,10 @@ def switch(name: str, default: bool = False) -> bool:
     return value not in ("0", "false", "no", "off") if value else default
 
 
+def hook_timeout() -> float:
+    return number("KEMORY_HOOK_TIMEOUT", 2)
+
+
 def debug(message: str) -> None:
     """Say what a hook did, or why not, if KEMORY_HOOK_DEBUG asks for it."""
     if switch("KEMORY_HOOK_DEBUG"):

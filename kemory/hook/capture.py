@@ -10,6 +10,7 @@ from kemory.errors import KemoryError
 from kemory.hook import batches, prompts, sessions
 from kemory.hook.destination import Destination
 from kemory.hook.sessions import Session
+from kemory.hook.shared_marks import SharedMark
 from kemory.hook.transcript import Transcript
 
 TYPE_CHECKING = False
@@ -29,13 +30,17 @@ def capture(event: Event) -> str | None:
     destination = Destination(event.environment)
     try:
         session = _session_of(destination, event)
+        if (event.agent, event.name.lower()) == ("copilot", "precompact"):
+            session.note_compaction()
         if not _is_on(event):
             settings.debug("capture is off")
             _skip_to_end(session)
         elif session.transcript and "prompts" not in event.payload:
             _let_copilot_flush(event)
             least = settings.number("KEMORY_CAPTURE_MIN_NEW_TURNS", 1) if event.ends_a_turn else 1
-            _capture_transcript(session, _circumstances(event), int(least))
+            _capture_transcript(
+                session, _circumstances(event), int(least), _turn_of(event, session)
+            )
         else:
             found = batches.redacted(prompts.in_payload(event.payload))
             with session.database:
@@ -63,6 +68,14 @@ def begin_session(destination: Destination, event: Event) -> None:
         destination.database.run_if_free(session.saving(0, 0))
 
 
+def was_compacted(destination: Destination, event: Event) -> bool:
+    """Whether the session was, since its last prompt. For clients that start no hook then."""
+    session = _session_of(destination, event)
+    if event.agent == "gemini-cli" and _is_on(event) and os.path.isfile(session.transcript):
+        _capture_transcript(session, {"capture_kind": "incremental", "end_reason": "unknown"})
+    return not event.is_subagent and session.take_compaction()
+
+
 def _is_on(event: Event) -> bool:
     return event.project.captures and settings.switch("KEMORY_AUTO_CAPTURE", True)
 
@@ -78,6 +91,14 @@ def _circumstances(event: Event) -> Json:
     reason = event.field("reason") or (f"compact-{trigger}" if trigger else "unknown")
     kind = "incremental" if event.ends_a_turn else "flush"
     return {"capture_kind": kind, "end_reason": text.one_line(reason, 40)}
+
+
+def _turn_of(event: Event, session: Session) -> str:
+    """The typed prompt of a Gemini turn that is going on because a stop hook spoke."""
+    if event.name != "AfterAgent":
+        return ""
+    typed = batches.redacted(prompts.in_payload(event.payload))
+    return typed[0].text if typed and session.has(typed[0]) else ""
 
 
 def _let_copilot_flush(event: Event) -> None:
@@ -101,23 +122,30 @@ def _skip_to_end(session: Session) -> None:
             session.database.run(*session.saving(end, transcript.fingerprint(end)))
 
 
-def _capture_transcript(session: Session, circumstances: Json, least: int = 1) -> None:
+def _capture_transcript(
+    session: Session, circumstances: Json, least: int = 1, only: str = ""
+) -> None:
     with open(session.transcript, "rb") as file:
         transcript = Transcript(file)
         if transcript.is_subagents():
             settings.debug("a sub-agent's transcript holds no prompts")
-        elif session.destination.outbox:
-            from kemory.hook.shared_marks import SharedMark
-
-            mark = SharedMark(session.id, transcript)
-            end = _read_on(session, transcript, circumstances, least, mark.stored_by_others_up_to())
+            return
+        mark = SharedMark(session.id, transcript) if session.destination.outbox else None
+        not_before = mark.stored_by_others_up_to() if mark else 0
+        end = _read_on(session, transcript, circumstances, least, only, not_before)
+        if mark:
             mark.advance(end)
-        else:
-            _read_on(session, transcript, circumstances, least, 0)
+        if transcript.was_compacted:
+            session.note_compaction()
 
 
 def _read_on(
-    session: Session, transcript: Transcript, circumstances: Json, least: int, not_before: int
+    session: Session,
+    transcript: Transcript,
+    circumstances: Json,
+    least: int,
+    only: str,
+    not_before: int,
 ) -> int:
     """Store the transcript's new prompts, step by step, and return the offset reached."""
     while True:
@@ -133,7 +161,7 @@ def _read_on(
         if 0 < len(found) < least and end >= transcript.size:
             settings.debug(f"waiting for {least} new prompts")
             return start
-        found = batches.redacted(found)
+        found = [prompt for prompt in batches.redacted(found) if only in ("", prompt.text)]
         with session.database:
             if session.position() == saved:  # Else a parallel hook was quicker.
                 fresh = session.claim(found, rereading=rereading)

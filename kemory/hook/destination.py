@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 from kemory import settings, text
-from kemory.auth import account
 from kemory.hook import batches
-from kemory.vault import background, records
+from kemory.vault import records
 from kemory.vault.database import Database
-from kemory.vault.outbox import Outbox
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -15,6 +13,7 @@ if TYPE_CHECKING:
     from kemory.hook.prompts import Prompt
     from kemory.hook.sessions import Session
     from kemory.vault.interface import Json
+    from kemory.vault.outbox import Outbox
 
 _HEADING_ROOM = 100
 
@@ -24,11 +23,14 @@ class Destination:
         self.environment = environment
         self.name = environment.name
         self.outbox: Outbox | None = None
-        owner = None if environment.is_embedded else account.current(environment)
         self.database = Database()
-        if owner:
+        if not environment.is_embedded:
+            from kemory.auth import account
+            from kemory.vault import outbox
+
+            owner = account.current(environment)
             self.name = f"{environment.name} {owner.id} {owner.org}"
-            self.outbox = Outbox(self.database, owner)
+            self.outbox = outbox.Outbox(self.database, owner)
 
     def keep(self, session: Session, fresh: list[Prompt], circumstances: Json) -> None:
         """Store prompts, inside the caller's transaction."""
@@ -51,4 +53,6 @@ class Destination:
         is_pending = self.outbox is not None and self.outbox.next_due() is not None
         self.database.close()
         if is_pending:
+            from kemory.vault import background
+
             background.wake(self.environment, from_hook=deliver_now)

@@ -17,13 +17,11 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import NoReturn
 
-DEFAULT_TIMEOUT_SECONDS = 2
 _FLAGS = ("agent", "event", "session-id", "transcript")
 
 
 def run_hook(arguments: list[str], environment_name: str | None) -> NoReturn:
-    timeout = settings.number("KEMORY_HOOK_TIMEOUT", DEFAULT_TIMEOUT_SECONDS)
-    _thread.start_new_thread(_give_up_after, (timeout,))
+    _thread.start_new_thread(_give_up_after, (settings.hook_timeout(),))
     try:
         sys.stdout.buffer.write(_run(arguments, environment_name).encode())
         sys.stdout.buffer.flush()

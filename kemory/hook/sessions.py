@@ -8,16 +8,17 @@ from kemory import clock
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from kemory.hook.destination import Destination
     from kemory.hook.prompts import Prompt
-    from kemory.vault.database import Database, Row
 
 
 class Session:
     def __init__(
-        self, database: Database, environment: str, id: str, agent: str, project: str, path: str
+        self, destination: Destination, id: str, agent: str, project: str, path: str
     ) -> None:
-        self.database = database
-        self.environment = environment
+        self.destination = destination
+        self.database = destination.database
+        self.environment = destination.environment.name
         self.id = id
         self.agent = agent
         self.project = project
@@ -27,14 +28,14 @@ class Session:
         """The offset reached in this transcript with its fingerprint, or None if it is new."""
         rows = self.database.run(
             "SELECT read_to, fingerprint FROM sessions"
-            " WHERE environment = ? AND id = ? AND transcript = ?",
-            (self.environment, self.id, self.transcript),
+            " WHERE destination = ? AND id = ? AND transcript = ?",
+            (self.destination.name, self.id, self.transcript),
         )
         return (rows[0][0], rows[0][1]) if rows else None
 
     def saving(self, read_to: int, fingerprint: int) -> tuple[str, tuple[object, ...]]:
         """The statement that saves a position."""
-        who = (self.environment, self.id, self.agent, self.project, self.transcript)
+        who = (self.destination.name, self.id, self.agent, self.project, self.transcript)
         sql = "REPLACE INTO sessions VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
         return sql, (*who, read_to, fingerprint, clock.now())
 
@@ -92,9 +93,11 @@ class Session:
         return f"{self.environment} {owner} #{prompt.id} {zlib.crc32(prompt.text.encode()):x}"
 
 
-def latest(database: Database, environment: str, project: str, count: int) -> list[Row]:
-    return database.run(
-        "SELECT * FROM sessions WHERE environment = ? AND project = ?"
+def latest(destination: Destination, project: str, count: int) -> list[tuple[Session, int]]:
+    """A project's most recent sessions, each with the offset reached in its transcript."""
+    rows = destination.database.run(
+        "SELECT id, agent, transcript, read_to FROM sessions WHERE destination = ? AND project = ?"
         " ORDER BY seen_at DESC LIMIT ?",
-        (environment, project, count),
+        (destination.name, project, count),
     )
+    return [(Session(destination, id, agent, project, path), to) for id, agent, path, to in rows]

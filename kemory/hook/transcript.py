@@ -10,6 +10,7 @@ from kemory.hook import prompts
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterator
     from typing import BinaryIO
 
     from kemory.hook.prompts import Prompt
@@ -28,6 +29,7 @@ _WORTH_PARSING = (
 class Transcript:
     def __init__(self, file: BinaryIO) -> None:
         self._file = file
+        self._reached = 0
         self.size = os.fstat(file.fileno()).st_size
         self.was_compacted = False  # In the part that has been read.
 
@@ -44,17 +46,20 @@ class Transcript:
 
     def read(self, start: int, length: int = STEP_BYTES) -> tuple[list[Prompt], int]:
         """The prompts in about `length` bytes from `start`, and where the next read begins."""
-        rows = []
-        position = self._file.seek(start)
-        while position < start + length and (line := self._file.readline(MAX_ROW_BYTES)):
+        rows = [row for row, _ in self.rows(start, start + length)]
+        self.was_compacted |= any(map(prompts.is_gemini_compaction, rows))
+        return prompts.in_rows(rows), self._reached
+
+    def rows(self, start: int, stop: float = float("inf")) -> Iterator[tuple[Json, int]]:
+        """The rows that begin in this range and may hold a prompt, each with where it ends."""
+        self._reached = self._file.seek(start)
+        while self._reached < stop and (line := self._file.readline(MAX_ROW_BYTES)):
             is_cut_short = not line.endswith(b"\n") and len(line) < MAX_ROW_BYTES
             if is_cut_short and _parse(line) is None:
                 break  # The client is still writing it.
-            position += len(line)
+            self._reached += len(line)
             if _may_hold_a_prompt(line) and (row := _parse(line)):
-                rows.append(row)
-        self.was_compacted |= any(map(prompts.is_gemini_compaction, rows))
-        return prompts.in_rows(rows), position
+                yield row, self._reached
 
     def read_last(self, count: int) -> tuple[list[Prompt], int]:
         """The last prompts, reading back from the end no further than it takes."""

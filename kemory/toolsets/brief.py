@@ -10,7 +10,7 @@ from kemory.toolsets import notes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from kemory.vault.interface import Briefing, Memory, Vault
+    from kemory.vault.interface import Briefing, Memory
 
 DEFAULT_CHARACTERS = 4000
 MIN_CHARACTERS = 500
@@ -26,26 +26,37 @@ class Note:
     def __init__(self, section: str, memory: Memory, content: str, order: int, width: int) -> None:
         self.section = section
         self.order = order  # Its place within the section as shown.
-        self.memory = memory | {"content": text.one_line(content, width)}
+        is_summary = memory.get("is_summary", False)  # It stands for a whole namespace.
+        self.memory = memory | {"content": text.one_line(content, width * (2 if is_summary else 1))}
         who = memory["source_agent_id"] if section == "sessions" else ""
+        who = text.one_line(memory["namespace"] if is_summary else who, 100)
         label = ", ".join(filter(None, [notes.day(memory), who]))
         self.line = f"- [{label}] {self.memory['content']}"
 
 
-def compose(vault: Vault, *, compacted: bool = False) -> tuple[str, list[Memory]]:
-    """The brief for the vault's project, and the memories in it, as shortened."""
-    wanted = os.environ.get("KEMORY_CONTEXT_NAMESPACES", "").replace(",", " ").split()
+def namespaces() -> list[str]:
+    """The namespaces that the user limits the brief to, if any."""
+    listed = os.environ.get("KEMORY_CONTEXT_NAMESPACES", "").split(",")
+    return [name.strip() for name in listed if name.strip()]
+
+
+def compose(
+    briefing: Briefing, project_name: str, *, compacted: bool = False
+) -> tuple[str, list[Memory]]:
+    """The brief, and the memories in it, as shortened."""
     budget = max(
         MIN_CHARACTERS, int(settings.number("KEMORY_CONTEXT_MAX_CHARS", DEFAULT_CHARACTERS))
     )
-    name = text.one_line(vault.project.name, 40)
+    name = text.one_line(project_name, 40)
     headings = {
         "personal": "About the user:",
         "project": f"About this project ({name}):" if name else "About this project:",
         "sessions": "What the user asked in the last sessions here, oldest first:",
     }
-    candidates = _by_priority(vault.briefing(wanted), width=max(60, budget // NOTE_SHARE))
+    candidates = _by_priority(briefing, width=max(60, budget // NOTE_SHARE))
     closing = [ADVICE, AFTER_COMPACTION] if compacted else [ADVICE]
+    if "age_seconds" in briefing:
+        closing.insert(0, f"Offline copy, {text.duration(briefing['age_seconds'])} old.")
 
     frame = notes.wrap([notes.CAUTION, MORE, *closing])
     characters_left, bytes_left = budget - len(frame), MAX_BYTES - len(frame.encode())
@@ -85,7 +96,7 @@ def _by_priority(briefing: Briefing, width: int) -> list[Note]:
         for prompt in reversed(_prompts(memory)):
             age += 1
             note = Note("sessions", memory, prompt, -age, width)
-            sessions.setdefault(memory["session_id"], []).append(note)
+            sessions.setdefault(memory.get("session_id", ""), []).append(note)
     in_turn = _in_turn(personal, project, _in_turn(*sessions.values()))
     return sorted(in_turn, key=lambda note: not note.memory.get("pinned"))
 

@@ -107,7 +107,7 @@ def get_context(
     if topic.strip():
         page = recall(vault, query=topic, namespace=namespace, limit=max_results)
         return {"context": notes.in_full(page["items"])}
-    context, memories = brief.compose(vault)
+    context, memories = brief.compose(vault.briefing(brief.namespaces()), vault.project.name)
     vault.note_recall("mcp", memories, matched=False)
     return {"context": context}
 

@@ -52,6 +52,7 @@ class Briefing(TypedDict):
     personal: list[Memory]
     project: list[Memory]
     sessions: list[Memory]
+    age_seconds: NotRequired[float]  # Set when a remote vault could not be asked just now.
 
 
 class Vault(Protocol):

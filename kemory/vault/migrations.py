@@ -56,7 +56,7 @@ CREATE TABLE recalls (
 CREATE INDEX recalls_by_time ON recalls (at);
 
 CREATE TABLE sessions (
-    environment TEXT NOT NULL,
+    destination TEXT NOT NULL,
     id TEXT NOT NULL,
     agent TEXT NOT NULL,
     project TEXT NOT NULL,
@@ -64,11 +64,24 @@ CREATE TABLE sessions (
     read_to INTEGER NOT NULL,
     fingerprint INTEGER NOT NULL,
     seen_at TEXT NOT NULL,
-    PRIMARY KEY (environment, id)
+    PRIMARY KEY (destination, id)
 );
-CREATE INDEX sessions_by_project ON sessions (environment, project, seen_at);
+CREATE INDEX sessions_by_project ON sessions (destination, project, seen_at);
 
-CREATE TABLE captured_prompts (mark TEXT PRIMARY KEY) WITHOUT ROWID
+CREATE TABLE captured_prompts (mark TEXT PRIMARY KEY) WITHOUT ROWID;
+
+CREATE TABLE outbox (
+    seq INTEGER PRIMARY KEY,
+    id TEXT NOT NULL UNIQUE,
+    environment TEXT NOT NULL,
+    account TEXT NOT NULL,
+    org TEXT NOT NULL,
+    created_at TEXT NOT NULL,
+    attempts INTEGER NOT NULL DEFAULT 0,
+    error TEXT,
+    refused_at TEXT,
+    body TEXT NOT NULL
+)
 """
 
 MIGRATIONS = [_FIRST]
