@@ -229,7 +229,13 @@ class MockVault:
             return [{"org_id": ORG, "name": ORG, "role": None, "active": True}]
         orgs = [(ORG, "Acme", "organisation"), (OTHER_ORG, "Personal", "personal")]
         return [
-            dict(org_id=org, name=name, org_type=kind, role="owner", active=org == request.org)
+            {
+                "org_id": org,
+                "name": name,
+                "org_type": kind,
+                "role": "owner",
+                "active": org == request.org,
+            }
             for org, name, kind in orgs
         ]
 

@@ -1,0 +1,47 @@
+"""Which of the hosted service's regions holds an organisation's data.
+
+A token follows a move, so a server's word counts only when it names a region that we know.
+"""
+
+from __future__ import annotations
+
+import os
+
+from kemory.auth.environments import BUILT_IN
+from kemory.vault import refusals
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    import httpx
+
+
+def known() -> list[str]:
+    return [BUILT_IN[name].url for name in ("prod", "india")]
+
+
+def can_move_from(url: str) -> bool:
+    return url in known() and not os.environ.get("KEMORY_URL")
+
+
+def home_in(cell: object) -> str | None:
+    """The region to move to, according to the answer of /residency/cell."""
+    if isinstance(cell, dict) and cell.get("is_home_cell") is False:
+        return _named(cell.get("cell_hosts"))
+    return None
+
+
+def home_after(response: httpx.Response, url: str, answers_at: Callable[[str], bool]) -> str | None:
+    """Where to repeat a request, if `url` refused it for being the wrong region."""
+    if not (refusals.is_wrong_region(response) and can_move_from(url)):
+        return None
+    named = _named(refusals.detail(response).get("target_hosts"))
+    if named and named != url:
+        return named
+    return next((other for other in known() if other != url and answers_at(other)), None)
+
+
+def _named(hosts: object) -> str | None:
+    url = hosts.get("api") if isinstance(hosts, dict) else None
+    return url if url in known() else None
