@@ -74,8 +74,11 @@ class Bench:
     def kemory(self, *arguments, **how):
         return self.run(self.programs / "kemory", *arguments, **how)
 
+    def payload(self, **fields):
+        return json.dumps({"cwd": self.project, **fields}, default=str)
+
     def hook(self, name, expect="", **payload):
-        stdin = json.dumps({"cwd": self.project, **payload}, default=str)
+        stdin = self.payload(**payload)
         arguments = ["--env", "embedded", "hook", name, "--agent", "claude-code"]
         return self.kemory(*arguments, stdin=stdin, expect=expect)
 

@@ -2,10 +2,13 @@ import json
 import os
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+
+from tests.chat import Chat
 
 settings.register_profile("quick", derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
@@ -38,6 +41,15 @@ def home(tmp_path, monkeypatch):
     (tmp_path / "bin").mkdir()
     monkeypatch.chdir(home)
     return home
+
+
+def eventually(condition, seconds=30):
+    """Wait for background work, and return the condition's first true value."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "It did not happen in time."
+        time.sleep(0.02)
+    return value
 
 
 class Kemory:
@@ -84,3 +96,14 @@ def make_repo(home):
         return root
 
     return make
+
+
+@pytest.fixture
+def chat(kemory, tmp_path, home):
+    return lambda cwd=home, arguments=(): Chat(kemory, tmp_path, cwd, arguments)
+
+
+@pytest.fixture
+def captured(kemory):
+    """The text of every stored memory, oldest first."""
+    return lambda: [memory["content"] for memory in kemory.json("export")]

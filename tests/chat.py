@@ -1,8 +1,6 @@
 import json
 import uuid
 
-import pytest
-
 
 class Chat:
     """A Claude Code session: its transcript, and the hooks that the client would run."""
@@ -33,14 +31,3 @@ class Chat:
     def stop(self, event="Stop", **how):
         payload = self.payload(hook_event_name=event)
         assert self.kemory.hook("capture", payload, *self.arguments, **how) == ""
-
-
-@pytest.fixture
-def chat(kemory, tmp_path, home):
-    return lambda cwd=home, arguments=(): Chat(kemory, tmp_path, cwd, arguments)
-
-
-@pytest.fixture
-def captured(kemory):
-    """The text of every stored memory, oldest first."""
-    return lambda: [memory["content"] for memory in kemory.json("export")]
