@@ -26,6 +26,10 @@ class Environment:
     def is_embedded(self) -> bool:
         return self.name == EMBEDDED
 
+    @property
+    def login_command(self) -> str:
+        return f"kemory login --env {self.name}"
+
 
 BUILT_IN = {
     environment.name: environment

@@ -1,0 +1,102 @@
+"""Our one item in the OS keyring: a small key, written once and read once per process."""
+
+import base64
+import os
+import sys
+import threading
+from collections.abc import Callable
+
+from kemory import paths
+from kemory.auth import credentials, lock
+from kemory.errors import Unavailable
+
+_ITEM = ("kemory", "credentials-key")
+_BUS = "DBUS_SESSION_BUS_ADDRESS"
+_BUS_WAS_GIVEN = bool(os.environ.get(_BUS))
+# Seconds. Someone at a terminal gets time to answer the keyring's own dialog.
+_PATIENCE, _PATIENCE_ON_A_TERMINAL = 3, 60
+
+
+class NoKeyring(Unavailable):
+    pass
+
+
+class _Call(threading.Thread):
+    """A keyring can block for ever, so it is asked from a thread that can be left behind."""
+
+    def __init__(self, ask: Callable[[], str]) -> None:
+        super().__init__(daemon=True)
+        self._ask = ask
+        self.answer = ""
+        self.error: Exception | None = None
+        self.start()
+
+    def run(self) -> None:
+        try:
+            self.answer = self._ask()
+        except Exception as error:  # Each backend has errors of its own.
+            self.error = error
+
+    def result(self) -> str:
+        from keyring.errors import NoKeyringError
+
+        self.join(_PATIENCE_ON_A_TERMINAL if sys.stderr.isatty() else _PATIENCE)
+        if isinstance(self.error, NoKeyringError):
+            raise NoKeyring(
+                "Your sign-in is encrypted, and the OS keyring cannot be reached from here. "
+                "Run `kemory whoami` in your desktop session, or `kemory login` here."
+            )
+        if self.is_alive() or self.error:
+            raise Unavailable("The OS keyring is locked or does not answer. Unlock it, then retry.")
+        return self.answer
+
+
+_reading: _Call | None = None
+_starting = threading.Lock()
+
+
+def key(*, reread: bool = False) -> str:
+    """The key, or "" if the keyring has none. Raises Unavailable if the keyring cannot say."""
+    global _reading
+    with _starting:
+        # A call that still waits is shared, so that the user sees one unlock dialog.
+        if not _reading or (not _reading.is_alive() and (reread or not _reading.answer)):
+            _recall_bus()
+            _reading = _Call(_read)
+        reading = _reading
+    return reading.result()
+
+
+def key_or_new() -> str:
+    with lock.held(".keyring"):
+        found = _Call(_read).result() or _Call(_create).result()
+    if not found:
+        raise NoKeyring("The OS keyring keeps nothing.")
+    return found
+
+
+def _read() -> str:
+    import keyring.core
+
+    keyring.core.init_backend()  # Again each time: a keyring that was absent may have started.
+    found = keyring.get_password(*_ITEM) or ""
+    if found and (bus := os.environ.get(_BUS)) and bus != _last_bus():
+        credentials.write_object(paths.state("keyring.json"), {"bus": bus})
+    return found
+
+
+def _create() -> str:
+    import keyring
+
+    keyring.set_password(*_ITEM, base64.urlsafe_b64encode(os.urandom(32)).decode())
+    return _read()
+
+
+def _last_bus() -> str:
+    return str(credentials.read_object(paths.state("keyring.json")).get("bus", ""))
+
+
+def _recall_bus() -> None:
+    """Codex starts MCP servers without the variable that leads to Linux's Secret Service."""
+    if not _BUS_WAS_GIVEN and (bus := _last_bus()):
+        os.environ[_BUS] = bus
