@@ -53,7 +53,7 @@ def test_codex_asks_before_a_deletion(machine):
     def kept():
         return NOTE in json.dumps(machine.kemory("recall", "Thursdays"))
 
-    machine.ask("codex", "Drop that note", [delete], args=["--sandbox", "read-only"])
+    machine.ask("codex", "Drop that note", [delete])
     assert kept()
     approved = ["-c", 'mcp_servers.kemory.default_tools_approval_mode="approve"']
     machine.ask("codex", "Drop that note", [delete], args=approved)
