@@ -2,7 +2,9 @@
 
 from kemory import text
 from kemory.auth.environments import Environment
-from kemory.bridge.protocol import INVALID_PARAMS, METHOD_NOT_FOUND, RpcError, tool_failure
+from kemory.bridge import protocol
+from kemory.bridge.backend import Backend, Request
+from kemory.bridge.protocol import INVALID_PARAMS, RpcError, tool_failure
 from kemory.errors import KemoryError
 from kemory.toolsets import memory
 from kemory.vault import open_vault
@@ -16,7 +18,7 @@ _AGENTS = {
 }
 
 
-class LocalBackend:
+class LocalBackend(Backend):
     def __init__(self, environment: Environment) -> None:
         self._environment = environment
         self._toolsets = [memory.toolset]
@@ -27,22 +29,20 @@ class LocalBackend:
         instructions = " ".join(toolset.instructions for toolset in self._toolsets)
         return {"capabilities": {"tools": {}}, "instructions": instructions}
 
-    def answer(self, method: str, params: Json, client: Json) -> Json:
-        if method == "tools/list":
+    def answer(self, request: Request) -> Json:
+        if request.method == "tools/list":
             return {"tools": [tool.describe() for tool in self._tools.values()]}
-        if method == "tools/call":
-            return self._call(params.get("name"), params.get("arguments") or {}, client)
-        raise RpcError(METHOD_NOT_FOUND, f"Method not found: {method}")
+        if request.method == "tools/call":
+            return self._call(*protocol.tool_call(request.params), request.client)
+        raise protocol.no_such_method(request.method)
 
     def close(self) -> None:
         if self._vault:
             self._vault.close()
 
-    def _call(self, name: object, arguments: object, client: Json) -> Json:
-        if not isinstance(name, str) or name not in self._tools:
+    def _call(self, name: str, arguments: Json, client: Json) -> Json:
+        if name not in self._tools:
             raise RpcError(INVALID_PARAMS, f"Unknown tool: {name}")
-        if not isinstance(arguments, dict):
-            raise RpcError(INVALID_PARAMS, "arguments must be an object")
         try:
             if self._vault is None:
                 agent = text.one_line(text.well_formed(str(client.get("name") or "mcp")), 100)

@@ -13,6 +13,8 @@ INVALID_REQUEST = -32600
 METHOD_NOT_FOUND = -32601
 INVALID_PARAMS = -32602
 INTERNAL_ERROR = -32603
+LEGACY_RESOURCE_NOT_FOUND = -32002
+HEADER_MISMATCH = -32020
 UNSUPPORTED_VERSION = -32022
 
 
@@ -24,7 +26,7 @@ class RpcError(Exception):
 
 def is_modern(params: Json) -> bool:
     """Whether a request is of the modern era. Raises if it is, but we cannot serve it."""
-    meta = _meta(params)
+    meta = meta_of(params)
     version = meta.get(META + "protocolVersion")
     if version is None:
         return False
@@ -37,7 +39,7 @@ def is_modern(params: Json) -> bool:
 
 
 def client_info(params: Json) -> Json:
-    info = params.get("clientInfo") or _meta(params).get(META + "clientInfo")
+    info = params.get("clientInfo") or meta_of(params).get(META + "clientInfo")
     return info if isinstance(info, dict) else {}
 
 
@@ -53,8 +55,27 @@ def opening(method: str, params: Json) -> Json:
 def as_modern(method: str, result: Json) -> Json:
     cacheable = method.endswith("/list") or method in ("server/discover", "resources/read")
     cache = {"ttlMs": 0, "cacheScope": "private"} if cacheable else {}
-    meta = _meta(result) | {META + "serverInfo": SERVER_INFO}
+    meta = meta_of(result) | {META + "serverInfo": SERVER_INFO}
     return {"resultType": "complete", **cache, **result, "_meta": meta}
+
+
+def as_modern_error(error: Json) -> Json:
+    is_renumbered = error["code"] == LEGACY_RESOURCE_NOT_FOUND
+    return error | {"code": INVALID_PARAMS} if is_renumbered else error
+
+
+def no_such_method(method: str) -> RpcError:
+    return RpcError(METHOD_NOT_FOUND, f"Method not found: {method}")
+
+
+def tool_call(params: Json) -> tuple[str, Json]:
+    """The name and arguments of a `tools/call`."""
+    name, arguments = params.get("name"), params.get("arguments") or {}
+    if not isinstance(name, str):
+        raise RpcError(INVALID_PARAMS, f"Unknown tool: {name}")
+    if not isinstance(arguments, dict):
+        raise RpcError(INVALID_PARAMS, "arguments must be an object")
+    return name, arguments
 
 
 def tool_failure(message: str) -> Json:
@@ -62,6 +83,6 @@ def tool_failure(message: str) -> Json:
     return {"content": [{"type": "text", "text": message}], "isError": True}
 
 
-def _meta(holder: Json) -> Json:
+def meta_of(holder: Json) -> Json:
     meta = holder.get("_meta")
     return meta if isinstance(meta, dict) else {}
