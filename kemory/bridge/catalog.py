@@ -20,6 +20,7 @@ LISTS = {
     "resources/templates/list": "resourceTemplates",
 }
 INSTRUCTIONS = "instructions"
+HAS_RESOURCES = "has_resources"
 _CACHE_NAME = "mcp-catalog"
 
 
@@ -29,6 +30,7 @@ class Catalog:
     ) -> None:
         self.trouble: str | None = None  # Why the last refresh failed.
         self.is_stale = True
+        self.was_refreshed = False
         self._environment = environment
         self._on_update = on_update
         self._cache = Cache(owner) if owner and owner.signed_in else None
@@ -40,7 +42,7 @@ class Catalog:
         self._refreshing = threading.Lock()
 
     def get(self, part: str) -> Any:
-        """One of `LISTS`, or `INSTRUCTIONS`. None if it is not known."""
+        """One of `LISTS`, `INSTRUCTIONS` or `HAS_RESOURCES`. None if it is not known."""
         return self._parts.get(part)
 
     def is_settled(self, part: str) -> bool:
@@ -71,7 +73,8 @@ class Catalog:
                 self._update(INSTRUCTIONS, server.open().instructions)
                 for method, field in LISTS.items():
                     self._update(method, server.every(method, field))
-                self.trouble = None
+                self._update(HAS_RESOURCES, server.has_resources())
+                self.trouble, self.was_refreshed = None, True
             except Exception as error:  # Whatever the vault sent, those who wait must be told.
                 self.trouble = str(error) if isinstance(error, KemoryError) else repr(error)
             self._publish()

@@ -4,12 +4,11 @@ import os
 import threading
 import time
 
-from kemory import paths
-from kemory.auth import account
+from kemory.auth import account, credentials
 from kemory.auth.environments import Environment
 from kemory.bridge import protocol
 from kemory.bridge.backend import Backend, Request
-from kemory.bridge.catalog import INSTRUCTIONS, LISTS, Catalog
+from kemory.bridge.catalog import HAS_RESOURCES, INSTRUCTIONS, LISTS, Catalog
 from kemory.bridge.protocol import RpcError
 from kemory.errors import KemoryError
 from kemory.vault import background, cache
@@ -43,15 +42,16 @@ class ProxyBackend(Backend):
     def __init__(self, environment: Environment) -> None:
         self._environment = environment
         self._client: Json = {}
-        self._lock = threading.Lock()  # Guards the three below.
+        self._lock = threading.Lock()  # Guards the four below.
         self._identity: object = None
         self._catalog: Catalog | None = None
         self._shown: dict[str, list[Json]] = {}  # The lists as the client knows them.
+        self._assumed_no_resources = False
         self._writing: dict[Request, bool] = {}  # With whether each may remove something.
         self._keeper = threading.Thread(target=self._keep_fresh, daemon=True)
         self._wake = threading.Event()
         self._is_closing = False
-        self._opening_deadline = time.monotonic() + _OPENING_WAIT
+        self._opening_deadline = 0.0
 
     def introduce(self, client: Json) -> Json:
         self._meet(client)
@@ -75,6 +75,8 @@ class ProxyBackend(Backend):
             return {LISTS[request.method]: self._list(request.method)}
         if request.method == "tools/call":
             return self._call(request)
+        if request.method == "resources/list" and self._assume_no_resources():
+            return {"resources": []}
         if request.method not in _RELAYED:
             raise protocol.no_such_method(request.method)
         try:
@@ -105,6 +107,7 @@ class ProxyBackend(Backend):
     def _meet(self, client: Json) -> None:
         self._client = client
         if self._keeper.ident is None:
+            self._opening_deadline = time.monotonic() + _OPENING_WAIT
             self._keeper.start()
 
     def _current(self) -> Catalog:
@@ -129,6 +132,14 @@ class ProxyBackend(Backend):
             self._shown[method] = _offered(catalog, method)
             return self._shown[method]
 
+    def _assume_no_resources(self) -> bool:
+        """Clients list resources while they start, and should not wait to hear of none again."""
+        catalog = self._current()
+        with self._lock:
+            is_assumed = catalog.get(HAS_RESOURCES) is False and not catalog.was_refreshed
+            self._assumed_no_resources |= is_assumed
+            return is_assumed
+
     def _announce_changes(self) -> None:
         with self._lock:
             catalog = self._catalog
@@ -136,6 +147,9 @@ class ProxyBackend(Backend):
             now = {m: _offered(catalog, m) for m in self._shown if catalog.is_settled(m)}
             changed = [method for method in now if now[method] != self._shown[method]]
             self._shown |= now
+            if self._assumed_no_resources and catalog.get(HAS_RESOURCES):
+                self._assumed_no_resources = False
+                changed.append("resources/list")
         for method in changed:
             self.list_changed(method.partition("/")[0])
 
@@ -201,16 +215,21 @@ class ProxyBackend(Backend):
                 self._wake.wait(_WATCH_INTERVAL)
 
     def _warm_up(self, catalog: Catalog) -> None:
+        from kemory.bridge import screening
+
         try:
             background.wake_if_pending(self._environment)
             if not self._is_closing:
                 catalog.server(self._client).connection.find_home_cell()
+                screening.screen(
+                    {"content": "Loads the rules for a token, at https://a.example/b."}
+                )
         except (KemoryError, OSError) as error:
             _log(error)
 
     def _sign_in_time(self) -> float | None:
         try:
-            return os.path.getmtime(paths.state(f"credentials-{self._environment.name}"))
+            return os.path.getmtime(credentials.path(self._environment))
         except OSError:
             return None
 

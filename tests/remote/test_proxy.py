@@ -44,7 +44,7 @@ def bridge(vault):
     """One that has finished warming up."""
     with Bridge() as bridge:
         bridge.request("initialize", clientInfo={"name": "Zoë\r\nCode", "version": "2"})
-        bridge.request("resources/templates/list")
+        until(lambda: sent(vault, "resources/list"))
         yield bridge
 
 
@@ -203,6 +203,25 @@ def test_a_cached_list_is_served_offline_and_corrected_online(vault, bridge, hom
         assert bridge.tools() == ["kemory_unreachable"]
 
 
+def test_resources_that_appeared_since_the_last_start_are_announced(vault, bridge):
+    bridge.finish()
+    release, resources = threading.Event(), [{"name": "shop", "uri": "kemory://project/shop"}]
+
+    def list_one(request):
+        if (request.body or {}).get("method") != "resources/list":
+            return None
+        release.wait(30)
+        reply = {"jsonrpc": "2.0", "id": request.body["id"], "result": {"resources": resources}}
+        return Fault(status=200, body=reply)
+
+    vault.chaos = list_one
+    with Bridge() as bridge:
+        assert bridge.request("resources/list")["result"] == {"resources": []}
+        release.set()
+        bridge.notification("notifications/resources/list_changed")
+        assert bridge.request("resources/list")["result"] == {"resources": resources}
+
+
 def test_a_warm_start_lists_the_tools_on_the_fast_lane(bridge):
     bridge.finish()
     # The warm-up is held back, since a busy machine could start it before the list is asked for.
@@ -216,6 +235,7 @@ main()
 print(*sys.modules, file=sys.stderr)
 """
     requests = '{"id":1,"method":"initialize"}\n{"id":2,"method":"tools/list"}\n'
+    requests += '{"id":3,"method":"prompts/list"}\n{"id":4,"method":"resources/list"}\n'
     done = subprocess.run(
         [sys.executable, "-c", program], input=requests, capture_output=True, text=True, check=True
     )

@@ -77,6 +77,14 @@ class Server:
             params = {"cursor": page["nextCursor"]}
         raise KemoryError(f"The vault's {method} has more than {_MAX_PAGES} pages.")
 
+    def has_resources(self) -> bool:
+        if "resources" not in self.open().capabilities:
+            return False
+        try:
+            return bool(self.ask(Request("resources/list", {}, self._client)).get("resources"))
+        except RpcError:
+            return False
+
     def close(self) -> None:
         if self._dialect:
             self._dialect.close()
