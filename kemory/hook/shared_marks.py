@@ -9,7 +9,7 @@ from __future__ import annotations
 import json
 
 from kemory import files, paths
-from kemory.hook.prompts import child
+from kemory.hook.prompts import child, typed_text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -67,7 +67,8 @@ def _is_turn(row: Json, seen_ids: set[str]) -> bool:
     elif "user" in (kind, row.get("role")) or (kind, message.get("role")) == ("message", "user"):
         texts = _texts((message or row).get("content"))
         if not message and "id" in row:  # Gemini repeats a row when it changes.
-            texts = [] if str(row["id"]) in seen_ids else texts
+            typed = typed_text(row.get("displayContent") or row.get("content"))
+            texts = [] if str(row["id"]) in seen_ids else [typed]
             seen_ids.add(str(row["id"]))
     else:
         return False
