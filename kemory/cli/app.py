@@ -7,7 +7,19 @@ from typing import Annotated
 import typer
 
 from kemory import __version__
-from kemory.cli import connect, hook, mcp, memories, output, overview
+from kemory.cli import (
+    account,
+    ask,
+    browse,
+    connect,
+    hook,
+    keys,
+    mcp,
+    memories,
+    output,
+    overview,
+    telemetry,
+)
 from kemory.errors import Cancelled, KemoryError, UsageError
 
 INTERRUPTED = 130
@@ -21,7 +33,12 @@ app = typer.Typer(
 )
 app.add_typer(connect.app)
 app.add_typer(memories.app)
+app.add_typer(ask.app)
 app.add_typer(overview.app)
+app.add_typer(browse.app)
+app.add_typer(keys.app, name="keys", rich_help_panel="Account")
+app.add_typer(telemetry.app, name="telemetry", rich_help_panel="Account")
+app.add_typer(account.app)
 app.add_typer(mcp.app, name="mcp", rich_help_panel="Integration")
 app.add_typer(hook.app, name="hook", rich_help_panel="Integration")
 
@@ -62,7 +79,9 @@ def run(arguments: list[str], flags: dict[str, str]) -> int:
     try:
         if output_format not in ("text", "json"):
             raise UsageError(f"--output is text or json, not {output_format!r}.")
-        status = app(arguments, prog_name="kemory", standalone_mode=False)
+        tree = typer.main.get_command(app)
+        output.options.command = _command_path(tree, arguments)
+        status = tree(arguments, prog_name="kemory", standalone_mode=False)
         sys.stdout.flush()
     except KemoryError as error:
         return _fail(error)
@@ -78,6 +97,16 @@ def run(arguments: list[str], flags: dict[str, str]) -> int:
         place = f"{error.filename}: " if error.filename else ""
         return _fail(KemoryError(f"{place}{error.strerror or error}."))
     return status if isinstance(status, int) else 0
+
+
+def _command_path(command: object, arguments: list[str]) -> str:
+    """Such as "keys create": only our own names, never an argument."""
+    names = []
+    for word in arguments:
+        if word in (below := getattr(command, "commands", {})):
+            names.append(word)
+            command = below[word]
+    return " ".join(names)
 
 
 def _fail(error: KemoryError) -> int:

@@ -11,7 +11,7 @@ import typer
 from rich.table import Table
 
 from kemory.auth import environments
-from kemory.cli import output
+from kemory.cli import cloud, output, signing_in
 from kemory.errors import Cancelled, KemoryError, UsageError
 from kemory.text import count
 
@@ -33,12 +33,27 @@ _PANEL = "Setup"
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 
-@app.command(rich_help_panel=_PANEL)
-def connect(host: HostOption = None, dry_run: DryRunFlag = False) -> None:
+connect_app = typer.Typer()
+connect_app.command()(cloud.copilot_cloud)
+app.add_typer(connect_app, name="connect", rich_help_panel=_PANEL)
+
+
+@connect_app.callback(invoke_without_command=True)
+def connect(
+    context: typer.Context,
+    host: HostOption = None,
+    dry_run: DryRunFlag = False,
+    local: signing_in.LocalFlag = False,
+    no_browser: signing_in.NoBrowserFlag = False,
+) -> None:
     """Find your AI clients and give them one shared memory."""
+    if context.invoked_subcommand:
+        if any(context.params.values()):
+            raise UsageError(f"Put the options after {context.invoked_subcommand}.")
+        return
     from kemory.connect import operations, registry, status
 
-    environment = output.environment()
+    environment = signing_in.environment_to_connect(ask=not (host or dry_run), local=local)
     if host:
         chosen = _to_connect(host)
     else:
@@ -46,6 +61,8 @@ def connect(host: HostOption = None, dry_run: DryRunFlag = False) -> None:
         found = [row for row in map(status.of, known.values()) if row.installed or row.connected]
         ids = [row.id for row in found] if dry_run or not found else _pick("Connect", found)
         chosen = [known[id] for id in ids]
+    if not dry_run:
+        signing_in.ensure_signed_in(environment, local=local, no_browser=no_browser)
     invocation = _prepare_launcher(environment, dry_run)
     if not chosen:
         _set_up_alone(invocation, dry_run)

@@ -27,6 +27,7 @@ Offset = Annotated[int, typer.Option(help="Results to skip.")]
 AllProjects = Annotated[
     bool, typer.Option("--all-projects", help="Other projects too, as outside a repository.")
 ]
+EveryPage = Annotated[bool, typer.Option("--all", help="Every page, whatever the limit.")]
 NoRedact = Annotated[bool, typer.Option("--no-redact", help="Keep what looks like a secret.")]
 TYPES = "text, fact, preference, skill, structured or conversation."
 
@@ -36,7 +37,7 @@ def remember(
     words: Text = None,
     namespace: Annotated[
         str | None,
-        typer.Option("--namespace", "-n", help="Default: this project, else user:notes."),
+        typer.Option("--namespace", "-n", help="Default: this project, if in one."),
     ] = None,
     tag: Annotated[list[str] | None, typer.Option(help="Add a tag (repeat).")] = None,
     content_type: Annotated[
@@ -80,7 +81,7 @@ def remember(
         occurred_at=occurred_at,
         allow_duplicate=force or None,
     )
-    _report_write("Already stored as" if stored.get("dedup") else "Stored", stored)
+    _report_write(_verb_for(stored), stored)
 
 
 @app.command(rich_help_panel=EVERYDAY)
@@ -91,6 +92,7 @@ def recall(
     content_type: OnlyType = None,
     limit: Limit = 20,
     offset: Offset = 0,
+    every_page: EveryPage = False,
     mode: Annotated[
         SearchMode, typer.Option(help="By words (fts), by meaning (dense), or both.")
     ] = "hybrid",
@@ -115,6 +117,7 @@ def recall(
         all_projects=all_projects or not vault.project.name,
         search_mode=mode,
         min_relevance=min_relevance,
+        every_page=every_page,
         entry_point="cli",
     )
     output.result(page, lambda: views.page(page, offset, "No memory matches."))
@@ -127,6 +130,7 @@ def ls(
     content_type: OnlyType = None,
     limit: Limit = 20,
     offset: Offset = 0,
+    every_page: EveryPage = False,
     all_projects: AllProjects = False,
     forgotten: Annotated[
         bool, typer.Option("--forgotten", help="List what can be restored.")
@@ -144,6 +148,7 @@ def ls(
         offset=offset,
         all_projects=all_projects or not vault.project.name,
         forgotten=forgotten,
+        every_page=every_page,
         entry_point=None,
     )
     output.result(page, lambda: views.page(page, offset, "No memories here."))
@@ -212,7 +217,7 @@ def forget(
     ] = False,
     yes: YesFlag = False,
 ) -> None:
-    """Hide a memory everywhere, until you restore it."""
+    """Hide a memory everywhere. In the embedded vault, you can restore it."""
     vault = output.vault()
     found = vault.get(memory_id, forgotten=purge)
     preview = text.one_line(found["content"], 50)
@@ -242,8 +247,20 @@ def _text_from(words: list[str] | None) -> str | None:
             raise UsageError("The input is not UTF-8 text. Save it as UTF-8.") from None
 
 
+def _verb_for(stored: Memory) -> str:
+    dedup = stored.get("dedup") or {}
+    if not dedup.get("deduplicated"):
+        return "Stored"
+    if dedup.get("previous_version_id"):
+        return "Replaced the text of the near-duplicate"
+    return "Already stored as" if dedup.get("kind") == "exact_hash" else "Taken for a repeat of"
+
+
 def _report_write(verb: str, written: Memory) -> None:
     if written.get("redacted"):
         output.warn("Secrets or private text were redacted. --no-redact keeps a false alarm.")
-    where = f"{verb} {views.short_id(written)} in {written['namespace']}."
+    landed = written.get("namespace") or "the vault"
+    if asked := written.get("redirected_from"):
+        output.warn(f"The vault filed this in {landed}, not {asked}. --force keeps the two apart.")
+    where = f"{verb} {views.short_id(written)} in {landed}."
     output.result(written, lambda: output.note(where))

@@ -19,9 +19,10 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from kemory.auth import environments
-from kemory.errors import Cancelled, UsageError
+from kemory.errors import Cancelled, KemoryError, UsageError
 from kemory.text import printable
 from kemory.vault import open_vault
+from kemory.vault.connection import Connection
 from kemory.vault.interface import Vault
 
 
@@ -32,6 +33,7 @@ class Options:
     env: str | None = None
     json: bool = False
     quiet: bool = False
+    command: str = ""  # Such as "keys create".
 
 
 options = Options()
@@ -43,7 +45,24 @@ def environment() -> environments.Environment:
 
 def vault() -> Vault:
     """The chosen vault, closed when the command ends."""
-    opened = open_vault(environment())
+    opened = open_vault(environment(), command=options.command)
+    atexit.register(opened.close)
+    return opened
+
+
+def remote_environment() -> environments.Environment:
+    chosen = environment()
+    if chosen.is_embedded:
+        raise KemoryError(
+            f"`kemory {options.command}` needs a remote vault, not the one on this machine. "
+            "Choose another with --env: `kemory envs` lists them."
+        )
+    return chosen
+
+
+def connection() -> Connection:
+    """To the chosen remote vault, closed when the command ends."""
+    opened = Connection(remote_environment(), command=options.command)
     atexit.register(opened.close)
     return opened
 

@@ -1,7 +1,9 @@
 """Commands about the vault as a whole."""
 
 import json as jsonlib
+import shutil
 import sys
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
@@ -10,11 +12,11 @@ import typer
 from rich.table import Column
 
 from kemory import files, text
-from kemory.cli import output
+from kemory.cli import output, views
 from kemory.cli.memories import CURATE, AllProjects
 from kemory.cli.output import JsonFlag
-from kemory.errors import KemoryError
-from kemory.vault.interface import Json
+from kemory.errors import KemoryError, UsageError
+from kemory.vault.interface import Json, UsageOrder
 
 app = typer.Typer()
 namespaces_app = typer.Typer()
@@ -51,9 +53,43 @@ def summary(
 @stats_app.callback(invoke_without_command=True)
 def stats(context: typer.Context, days: Days = 30, json: JsonFlag = False) -> None:
     """Show how much your memory is used, and what that costs in tokens."""
+    context.obj = days  # For `stats --days 7 memories`.
     if not context.invoked_subcommand:
         usage = output.vault().stats(days)
         output.result(usage, lambda: _show_stats(usage))
+
+
+@stats_app.command("memories")
+def memory_stats(
+    context: typer.Context,
+    days: Annotated[
+        int | None, typer.Option(min=1, max=365, help="How far to look back. Default: 30.")
+    ] = None,
+    limit: Annotated[int, typer.Option(min=1, max=200, help="How many to list.")] = 20,
+    never_recalled: Annotated[
+        bool, typer.Option("--never-recalled", help="Only those not used in that time.")
+    ] = False,
+    rated_down: Annotated[
+        bool, typer.Option("--rated-down", help="Only those rated down, worst first.")
+    ] = False,
+    sort: Annotated[UsageOrder | None, typer.Option(help="What comes first.")] = None,
+    json: JsonFlag = False,
+) -> None:
+    """Show which memories are used, which never are, and which agents rated down."""
+    if rated_down and (never_recalled or sort):
+        raise UsageError("--rated-down goes with neither --never-recalled nor --sort.")
+    if never_recalled and sort == "recalls":
+        raise UsageError("Memories never recalled cannot be sorted by recalls. Use age or rating.")
+    usage = output.vault().memory_stats(
+        {
+            "days": days or context.obj,
+            "limit": limit,
+            "never_recalled": never_recalled,
+            "rated_down": rated_down,
+            "sort": sort or ("age" if never_recalled else "recalls"),
+        }
+    )
+    output.result(usage, lambda: _show_memory_stats(usage))
 
 
 @app.command(rich_help_panel=CURATE)
@@ -74,7 +110,11 @@ def export(
         yield b"\n]\n" if count else b"[]\n"
 
     if out is None or str(out) == "-":
-        sys.stdout.buffer.writelines(chunks())
+        # Gathered first, so that a failure halfway prints no half of an export.
+        with tempfile.TemporaryFile() as whole:
+            whole.writelines(chunks())
+            whole.seek(0)
+            shutil.copyfileobj(whole, sys.stdout.buffer)
         return
     try:
         files.write_atomic(out, chunks())
@@ -88,21 +128,48 @@ def _show_namespaces(rows: list[Json]) -> None:
     if not rows:
         output.note("No memories here.")
         return
-    counts = ([row["namespace"], f"{row.get('count') or 0:,}"] for row in rows)
+    counts = ([*views.cells(row, "namespace"), views.figure(row, "count")] for row in rows)
     output.table(["Namespace", Column("Memories", justify="right")], counts)
 
 
 def _show_stats(usage: Json) -> None:
-    output.show(output.styled(f"Last {text.count(usage.get('window_days', 0), 'day')}", "bold"))
     figures = {
         "Recalls": "recalls",
         "Found nothing": "empty_recalls",
         "Memories used": "distinct_memories_recalled",
         "Tokens given": "tokens_injected",
     }
-    output.facts({label: f"{usage.get(key) or 0:,}" for label, key in figures.items()})
+    _show_figures(usage, figures)
     for heading, key in (("Namespace", "namespace"), ("Through", "entry_point")):
         if rows := usage.get(f"by_{key}"):
             output.show()
-            counts = ([row[key], f"{row['recalls']:,}"] for row in rows)
+            counts = ([*views.cells(row, key), views.figure(row, "recalls")] for row in rows)
             output.table([heading, Column("Recalls", justify="right")], counts)
+
+
+def _show_memory_stats(usage: Json) -> None:
+    figures = {
+        "Memories": "total_memories",
+        "Never recalled": "never_recalled",
+        "Rated down": "rated_down_total",
+    }
+    _show_figures(usage, figures)
+    if rows := usage.get("rows"):
+        output.show()
+        counts = [Column(name, justify="right") for name in ("Recalls", "Up", "Down", "Days old")]
+        output.table([Column("Id", no_wrap=True), *counts, "Memory"], map(_usage_row, rows))
+    if usage.get("covers_full_window") is False:
+        output.note("\nRecalls have not been counted for that long: too soon to call any unused.")
+
+
+def _usage_row(row: Json) -> list[str]:
+    counts = ("recalls", "up_ratings", "down_ratings", "age_days")
+    words = text.one_line(row.get("preview") or "", 80)
+    if reason := row.get("last_rating_reason"):
+        words += f"\nLast rating: {reason}"
+    return [views.short_id(row), *(views.figure(row, name) for name in counts), words]
+
+
+def _show_figures(usage: Json, figures: dict[str, str]) -> None:
+    output.show(output.styled(f"Last {text.count(usage.get('window_days') or 0, 'day')}", "bold"))
+    output.facts({label: views.figure(usage, key) for label, key in figures.items()})

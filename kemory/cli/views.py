@@ -12,45 +12,63 @@ from kemory import clock, text
 from kemory.cli import output
 from kemory.cli.output import styled
 from kemory.errors import Cancelled
-from kemory.toolsets import notes
+from kemory.vault import replies
 from kemory.vault.interface import Json, Memory
 
 PREVIEW_LINES = 2
 
 
 def short_id(memory: Memory) -> str:
-    return str(memory["memory_id"])[:8]
+    return str(memory.get("memory_id") or "")[:8]
+
+
+def day(stamp: object) -> str:
+    """A time as the local date. What a server sends in another form is shown as it is."""
+    try:
+        return clock.local_day(str(stamp))
+    except ValueError:
+        return str(stamp or "")
+
+
+def cells(row: Json, *names: str) -> list[str]:
+    return ["" if row.get(name) is None else str(row[name]) for name in names]
+
+
+def figure(row: Json, name: str) -> str:
+    value = row.get(name) or 0
+    return f"{value:,}" if isinstance(value, int | float) else str(value)
 
 
 def page(found: Json, offset: int, when_empty: str) -> None:
     if not found["items"]:
+        if found.get("no_results_inconclusive"):
+            output.warn("The vault could not search everything, so there may be matches.")
         output.note(found.get("no_results_guidance") or when_empty)
         return
     listing(found["items"])
     shown = offset + len(found["items"])
     if found.get("total_mode") != "page" and (found.get("total") or 0) > shown:
-        output.note(f"\n{shown:,} of {found['total']:,}. For more: --offset {shown}")
+        output.note(f"\n{shown:,} of {found['total']:,}. For more: --offset {shown}, or --all")
 
 
 def listing(memories: list[Memory]) -> None:
     width = output.console().width
     for memory in memories:
         marks = [name for name in ("pinned",) if memory.get(name)]
-        about = "  ".join([notes.day(memory), memory["namespace"], *marks])
+        about = "  ".join([_day_of(memory), *cells(memory, "namespace"), *marks])
         output.show(styled(short_id(memory), "cyan") + styled(f"  {about}", "dim"))
-        output.indented(text.one_line(memory["content"], (width - 10) * PREVIEW_LINES))
+        output.indented(text.one_line(memory.get("content") or "", (width - 10) * PREVIEW_LINES))
 
 
 def details(memory: Memory) -> None:
-    tags = (memory.get("metadata") or {}).get("tags") or []
     facts = {
         "Id": memory["memory_id"],
-        "Namespace": memory["namespace"],
+        "Namespace": memory.get("namespace"),
         "Project": memory.get("project"),
         "Type": memory.get("content_type"),
-        "Tags": ", ".join(map(str, tags)),
+        "Tags": ", ".join(replies.tags(memory)),
         "Author": memory.get("source_agent_id"),
-        "Date": notes.day(memory),
+        "Date": _day_of(memory),
         "Expires": memory.get("expires_at"),
         "Pinned": memory.get("pinned") and "yes",
         "Status": memory.get("status") != "active" and memory.get("status"),
@@ -84,5 +102,8 @@ def in_editor(content: str) -> str:
 
 def _event_row(event: Json) -> list[str]:
     detail = event.get("previous_content") or event.get("reason") or ""
-    when = clock.local_day(event["created_at"]) if event.get("created_at") else ""
-    return [when, event.get("event_type") or "", event.get("actor_id") or "", detail]
+    return [day(event.get("created_at")), *cells(event, "event_type", "actor_id"), str(detail)]
+
+
+def _day_of(memory: Memory) -> str:
+    return day(memory.get("occurred_at") or memory.get("updated_at") or memory.get("created_at"))

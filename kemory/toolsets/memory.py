@@ -6,10 +6,11 @@ from kemory import text
 from kemory.errors import UsageError
 from kemory.toolsets import brief, drafts, notes
 from kemory.toolsets.tool import Toolset
-from kemory.vault.interface import ContentType, Json, Memory, Search, Vault
+from kemory.vault.interface import ContentType, Json, Memory, Question, Search, Vault
 
 MAX_QUERY = 1000
 MAX_PAGE = 100
+MAX_RESULTS = 10**9
 MAX_REASON = 500
 
 toolset = Toolset(
@@ -73,11 +74,12 @@ def recall(
     search_mode: str = "hybrid",
     min_relevance: float | None = None,
     forgotten: bool = False,
+    every_page: bool = False,
     entry_point: str | None = "mcp",
 ) -> Json:
     """Search the user's memories and past prompts for this project, and their personal notes."""
     drafts.in_range("The limit", limit, 1, MAX_PAGE)
-    drafts.in_range("The offset", offset, 0, 10**9)
+    drafts.in_range("The offset", offset, 0, MAX_RESULTS)
     drafts.in_range("The length of the query", len(query), 0, MAX_QUERY)
     filters = {
         "query": text.well_formed(query).strip(),
@@ -88,11 +90,25 @@ def recall(
         "all_projects": all_projects,
         "forgotten": forgotten,
     }
+    limit = MAX_RESULTS if every_page else limit
     search = {"limit": limit, "offset": offset, "search_mode": search_mode}
     page = vault.search(cast(Search, search | {k: v for k, v in filters.items() if v}))
     if entry_point:
         vault.note_recall(entry_point, page["items"], matched=bool(query))
-    return page
+    return page | {"limit": len(page["items"])} if every_page else page
+
+
+def ask(vault: Vault, query: str, *, limit: int | None, types: list[str], synthesize: bool) -> Json:
+    question: Question = {"query": text.well_formed(query).strip()}
+    drafts.in_range("The length of the question", len(question["query"]), 1, MAX_QUERY)
+    if limit is not None:
+        drafts.in_range("The limit", limit, 1, MAX_PAGE)
+        question["limit"] = limit
+    if types:
+        question["types"] = types
+    if not synthesize:
+        question["synthesize"] = False
+    return vault.ask(question)
 
 
 @toolset.tool("kemory_get_context", "reads", lambda result: str(result["context"]))

@@ -124,7 +124,7 @@ class Connection:
     def find_home_cell(self) -> None:
         """Move to the region that holds this organisation's data. On any failure, stay."""
         url = self.url
-        if not residency.can_move_from(url):
+        if not residency.can_move_from(url) or self._is_guest():
             return
         try:
             cell = self.json("GET", "/api/v1/residency/cell", timeout=5)
@@ -162,10 +162,9 @@ class Connection:
     def _all_headers(
         self, credentials: Mapping[str, str], extra: Mapping[str, str] | None = None
     ) -> dict[str, str]:
-        from kemory.auth import account
-
-        org = account.current(self.environment).org if self._org is None else self._org
-        headers = {**self._headers, **(extra or {}), **credentials, "X-Organization-ID": org}
+        headers = {**self._headers, **(extra or {}), **credentials}
+        if self._org is not None:
+            headers["X-Organization-ID"] = self._org
         return {name: value for name, value in headers.items() if value}
 
     def _request(
@@ -205,6 +204,14 @@ class Connection:
         except httpx.RequestError as error:
             raise refusals.no_answer(error, writes=writes) from None
 
+    def _is_guest(self) -> bool:
+        """Whether another organisation is selected than the token's, whose cell we would get."""
+        from kemory.auth import account, credentials
+
+        saved = credentials.load(self.environment)
+        org = self._org or account.of(self.environment, saved).org
+        return bool(saved and org and saved["org_id"] not in ("", org))
+
     def _answers_at(self, url: str) -> bool:
         from kemory.auth import tokens
 
@@ -226,7 +233,7 @@ class Connection:
         return home
 
     def _sign_in_advice(self, response: httpx.Response) -> str:
-        login = f"kemory --env {self.environment.name} login"
+        login = self.environment.login_command
         if refusals.detail(response).get("error") == "jwt_requires_hosted_kemory":
             return (
                 f"A community server takes only its key: set KEMORY_API_KEY, or `{login} --local`."

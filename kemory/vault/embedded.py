@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from kemory import text
 from kemory.errors import Conflict, KemoryError, NotFound, UsageError
-from kemory.vault import briefing, records, scope, search_index, usage
+from kemory.vault import briefing, evidence, naming, records, scope, search_index, usage
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
     from kemory.project import Project
     from kemory.vault.database import Database, Row
-    from kemory.vault.interface import Briefing, Draft, Json, Memory, Search
+    from kemory.vault.interface import Briefing, Draft, Json, Memory, Question, Search, UsageQuery
 
 SIMILAR = 5
 SUMMARY_LINES = 20
@@ -25,8 +25,7 @@ class EmbeddedVault:
         self.author = author
 
     def store(self, draft: Draft) -> Memory:
-        is_preference = draft.get("content_type") == "preference"
-        personal = records.PREFERENCES_NAMESPACE if is_preference else records.NOTES_NAMESPACE
+        personal = naming.personal_namespace(draft)
         with self.database:
             old = self._find(draft["supersedes"]) if "supersedes" in draft else None
             if old and "namespace" not in draft:
@@ -70,6 +69,9 @@ class EmbeddedVault:
         )
         items = [records.as_memory(row) for row in rows]
         return {"items": items, "total": total, "total_mode": "exact", **page}
+
+    def ask(self, question: Question) -> Json:
+        return evidence.gather(self, question)
 
     def get(self, memory_id: str, *, forgotten: bool = False) -> Memory:
         return records.as_memory(self._find(memory_id, forgotten=forgotten))
@@ -167,6 +169,9 @@ class EmbeddedVault:
     def stats(self, days: int) -> Json:
         return usage.summary(self.database, days)
 
+    def memory_stats(self, query: UsageQuery) -> Json:
+        return usage.by_memory(self.database, query)
+
     def prove_round_trip(self) -> None:
         probe = f"probe {records.new_id()}"
         stored = self.store({"content": probe, "namespace": "user:probe", "ttl_seconds": 60})
@@ -181,9 +186,7 @@ class EmbeddedVault:
         self.database.close()
 
     def _find(self, memory_id: str, *, forgotten: bool = False) -> Row:
-        prefix = memory_id.strip().lower()
-        if not prefix or prefix.strip("0123456789abcdef-"):
-            raise UsageError(f"{memory_id!r} is not a memory id. `kemory ls` shows them.")
+        prefix = naming.id_prefix(memory_id)
         rows = self.database.run(
             "SELECT * FROM records WHERE id >= ? AND id < ? LIMIT 2", (prefix, prefix + "g")
         )

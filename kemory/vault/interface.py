@@ -13,6 +13,7 @@ ContentType = Literal[
 ]
 Visibility = Literal["agent-private", "user-private", "team", "org-public"]
 SearchMode = Literal["hybrid", "fts", "dense"]
+UsageOrder = Literal["recalls", "rating", "age"]
 
 
 class Draft(TypedDict, total=False):
@@ -46,6 +47,21 @@ class Search(TypedDict):
     forgotten: NotRequired[bool]
 
 
+class Question(TypedDict):
+    query: str
+    limit: NotRequired[int]
+    types: NotRequired[list[str]]
+    synthesize: NotRequired[bool]
+
+
+class UsageQuery(TypedDict):
+    days: int
+    limit: int
+    never_recalled: bool
+    rated_down: bool
+    sort: UsageOrder
+
+
 class Briefing(TypedDict):
     """What a brief is made from, the most important of each list first."""
 
@@ -64,7 +80,13 @@ class Vault(Protocol):
     def store(self, draft: Draft) -> Memory: ...
 
     def search(self, search: Search) -> Json:
-        """A page of `items` with its `total`: best first for a query, else newest first."""
+        """A page of `items` with its `total`: best first for a query, else newest first.
+
+        The limit may be of any size.
+        """
+
+    def ask(self, question: Question) -> Json:
+        """The `items` that bear on a question and, if the vault can write one, an `answer`."""
 
     def get(self, memory_id: str, *, forgotten: bool = False) -> Memory: ...
 
@@ -95,6 +117,9 @@ class Vault(Protocol):
         """Count that these memories were handed out, for `stats`."""
 
     def stats(self, days: int) -> Json: ...
+
+    def memory_stats(self, query: UsageQuery) -> Json:
+        """`rows` that say how much each memory was used and how it was rated, with totals."""
 
     def prove_round_trip(self) -> None:
         """Raise unless the vault really answers, and leave nothing in it."""

@@ -5,9 +5,7 @@ A token follows a move, so a server's word counts only when it names a region th
 
 from __future__ import annotations
 
-import os
-
-from kemory.auth.environments import BUILT_IN
+from kemory.auth import account, cells
 from kemory.vault import refusals
 
 TYPE_CHECKING = False
@@ -17,12 +15,8 @@ if TYPE_CHECKING:
     import httpx
 
 
-def known() -> list[str]:
-    return [BUILT_IN[name].url for name in ("prod", "india")]
-
-
 def can_move_from(url: str) -> bool:
-    return url in known() and not os.environ.get("KEMORY_URL")
+    return cells.is_known_cell(url) and not account.url_override()
 
 
 def home_in(cell: object) -> str | None:
@@ -39,9 +33,9 @@ def home_after(response: httpx.Response, url: str, answers_at: Callable[[str], b
     named = _named(refusals.detail(response).get("target_hosts"))
     if named and named != url:
         return named
-    return next((other for other in known() if other != url and answers_at(other)), None)
+    others = (other for other in cells.KNOWN_CELLS.values() if other != url)
+    return next(filter(answers_at, others), None)
 
 
 def _named(hosts: object) -> str | None:
-    url = hosts.get("api") if isinstance(hosts, dict) else None
-    return url if url in known() else None
+    return cells.known_cell(hosts.get("api")) if isinstance(hosts, dict) else None

@@ -4,18 +4,25 @@ from __future__ import annotations
 
 import json
 
-from kemory import clock
+from kemory import clock, text
+from kemory.vault import scope
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from kemory.vault.database import Database
-    from kemory.vault.interface import Json, Memory
+    from kemory.vault.interface import Json, Memory, UsageQuery
 
 DAY = 86_400
 KEPT_DAYS = 365
 CHARACTERS_PER_TOKEN = 4
+PREVIEW = 120
 
 _HANDED_OUT = "recalls, json_each(tokens_by_memory) AS handed"
+_ORDERS = {
+    "recalls": "recalls DESC, seq DESC",
+    "rating": "rated_up - rated_down DESC, seq DESC",
+    "age": "seq",
+}
 
 
 def note(database: Database, entry_point: str, memories: list[Memory], matched: bool) -> None:
@@ -66,4 +73,41 @@ def summary(database: Database, days: int) -> Json:
         "mean_tokens_per_recall": round(tokens / recalls, 1) if recalls else 0,
         "by_namespace": [dict(row) for row in by_namespace],
         "by_entry_point": [dict(row) for row in by_entry_point],
+    }
+
+
+def by_memory(database: Database, query: UsageQuery) -> Json:
+    since, live = clock.now(-query["days"] * DAY), scope.live()
+    used = (
+        "records LEFT JOIN (SELECT handed.key, count(*) AS times, max(at) AS last_recalled_at"
+        f" FROM {_HANDED_OUT} WHERE at >= ? GROUP BY handed.key) ON key = records.id"
+        f" WHERE {live.sql}"
+    )
+    values = (since, *live.values)
+    (totals,) = database.run(
+        "SELECT count(*) AS total_memories, count(*) - count(times) AS never_recalled,"
+        " count(*) FILTER (WHERE rated_down) AS rated_down_total,"
+        f" count(*) FILTER (WHERE rated_up OR rated_down) AS rated_total FROM {used}",
+        values,
+    )
+    only, order = "", _ORDERS[query["sort"]]
+    if query["never_recalled"]:
+        only = "AND times IS NULL"
+    elif query["rated_down"]:
+        only, order = "AND rated_down", "rated_up - rated_down, seq DESC"
+    rows = database.run(
+        "SELECT id AS memory_id, namespace, coalesce(times, 0) AS recalls, last_recalled_at,"
+        " CAST(julianday('now') - julianday(created_at) AS INTEGER) AS age_days,"
+        " rated_up AS up_ratings, rated_down AS down_ratings, content AS preview,"
+        " (SELECT reason FROM history WHERE record = records.seq AND event_type LIKE 'rated%'"
+        " ORDER BY history.seq DESC LIMIT 1) AS last_rating_reason"
+        f" FROM {used} {only} ORDER BY {order} LIMIT ?",
+        (*values, query["limit"]),
+    )
+    first = database.value("SELECT min(at) FROM recalls")
+    return dict(totals) | {
+        "window_days": query["days"],
+        "first_recorded_at": first,
+        "covers_full_window": bool(first and first <= since),
+        "rows": [dict(row) | {"preview": text.one_line(row["preview"], PREVIEW)} for row in rows],
     }

@@ -1,0 +1,22 @@
+"""What every vault makes of an id, and where it files what names no namespace."""
+
+from __future__ import annotations
+
+from kemory.errors import UsageError
+from kemory.vault import records
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from kemory.vault.interface import Draft
+
+
+def id_prefix(memory_id: str) -> str:
+    prefix = memory_id.strip().lower()
+    if not prefix or prefix.strip("0123456789abcdef-"):
+        raise UsageError(f"{memory_id!r} is not a memory id. `kemory ls` shows them.")
+    return prefix
+
+
+def personal_namespace(draft: Draft) -> str:
+    is_preference = draft.get("content_type") == "preference"
+    return records.PREFERENCES_NAMESPACE if is_preference else records.NOTES_NAMESPACE
