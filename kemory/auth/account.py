@@ -45,7 +45,7 @@ def saved_id(saved: Credentials) -> str:
     if saved.is_key:
         return _key_id(saved["fingerprint"] or fingerprint(saved.plain_secret), saved.url)
     subject = credentials.claims(saved["access_token"]).get("sub")
-    person = subject or saved["email"].lower() or saved["subject"]
+    person = subject or saved["subject"] or saved["email"].lower() or saved["login_id"]
     return "user-" + _digest(f"{saved['issuer'].rstrip('/')} {person}")
 
 

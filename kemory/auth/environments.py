@@ -108,12 +108,16 @@ def read_profiles() -> dict[str, dict[str, str]]:
     return profiles
 
 
+def last_used() -> str:
+    """The name that `make_default` saved, or "" before the first connect or login."""
+    try:
+        with open(paths.state("default-env"), encoding="utf-8-sig") as file:
+            return file.read().strip()
+    except FileNotFoundError:
+        return ""
+
+
 def _default_name() -> str:
     if os.environ.get("KEMORY_URL") or os.environ.get("KEMORY_API_KEY"):
         return "prod"
-    try:
-        with open(paths.state("default-env"), encoding="utf-8-sig") as file:
-            last_used = file.read().strip()
-    except FileNotFoundError:
-        last_used = ""
-    return last_used or ("prod" if os.path.exists(paths.state("credentials-prod")) else EMBEDDED)
+    return last_used() or ("prod" if os.path.exists(paths.state("credentials-prod")) else EMBEDDED)

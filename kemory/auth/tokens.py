@@ -116,13 +116,13 @@ def _refresh(environment: Environment, stale: Credentials, url: str) -> Credenti
         with Issuer(saved["issuer"], saved["client_id"]) as issuer:
             grant = issuer.refresh(refresh_token) if refresh_token else None
         latest = _usable(environment, credentials.load(environment), url)
+        if _renewed(saved, latest):  # By 0.19.0 or its plugin, which take no lock.
+            return latest
         if not grant:
-            if _renewed(saved, latest):  # By 0.19.0 or its plugin, which take no lock.
-                return latest
             raise SignedOut(
                 f"Your sign-in to {environment.name} has ended. Run `{environment.login_command}`."
             )
-        saved = saved.changed(access_token=grant.access_token, expires_at=grant.expires_at)
+        saved = latest.changed(access_token=grant.access_token, expires_at=grant.expires_at)
         saved = sealing.with_refresh_token(saved, grant.refresh_token or refresh_token)
         credentials.save(environment, saved)
         return saved
