@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 import typer
 
-from kemory.cli import output
+from kemory.cli import output, signing_in
 from kemory.vault.interface import Json
 
 
@@ -32,6 +32,8 @@ def copilot_cloud(
 
     connection = output.connection()
     target = cloud.locate(folder, repo, source)
+    if not dry_run:
+        signing_in.ensure_signed_in(connection.environment, local=False, no_browser=False)
     agent = cloud.existing_agent(connection, target.repo)
     edit = cloud.hooks_edit(target, connection.url)
     report: Json = {"repo": target.repo, "hooks_file": str(target.hooks_file), "dry_run": dry_run}

@@ -1,33 +1,21 @@
 """`telemetry`: the hosted account's usage analytics."""
 
+from typing import Annotated, Literal
+
 import typer
 
 from kemory.cli import output
 from kemory.cli.output import JsonFlag
-from kemory.vault import telemetry
+from kemory.vault.telemetry import preference
 
-app = typer.Typer(help="Choose whether hosted Kemory keeps usage analytics for your account.")
-
-
-@app.command()
-def on(json: JsonFlag = False) -> None:
-    """Allow usage analytics."""
-    _report(True)
+app = typer.Typer()
 
 
-@app.command()
-def off(json: JsonFlag = False) -> None:
-    """Opt out of usage analytics."""
-    _report(False)
-
-
-@app.command()
-def status(json: JsonFlag = False) -> None:
-    """Show the setting."""
-    _report(None)
-
-
-def _report(opted_in: bool | None) -> None:
-    setting = telemetry.preference(output.connection(), opted_in)
+@app.command(rich_help_panel="Account")
+def telemetry(
+    action: Annotated[Literal["on", "off", "status"], typer.Argument()], json: JsonFlag = False
+) -> None:
+    """Choose whether hosted Kemory keeps usage analytics for your account."""
+    setting = preference(output.connection(), None if action == "status" else action == "on")
     state = "on" if setting["opted_in"] else "off"
     output.result(setting, lambda: output.show(f"Telemetry is {state} for this account."))

@@ -7,6 +7,8 @@ import threading
 import time
 
 from kemory import __version__
+from kemory.auth import account, cells
+from kemory.auth.credentials import load as load_credentials
 from kemory.errors import KemoryError, Unreachable
 from kemory.vault import refusals, residency
 from kemory.vault.refusals import MaybeArrived
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
 
     import httpx
 
+    from kemory.auth.account import Account
     from kemory.auth.environments import Environment
 
 __all__ = ["Connection", "MaybeArrived"]
@@ -38,9 +41,12 @@ class Connection:
         command: str = "",
         client: str = "cli",
         org: str | None = None,
+        only_as: Account | None = None,
     ) -> None:
+        """`org` replaces the selected one. With `only_as`, any other sign-in raises SignedOut."""
         self.environment = environment
         self._org = org
+        self._only_as = only_as
         self._headers = {
             "User-Agent": f"kemory-cli/{__version__}",
             "X-Kemory-Client": f"{client}/{__version__} ({_platform()})",
@@ -53,8 +59,6 @@ class Connection:
 
     @property
     def url(self) -> str:
-        from kemory.auth import account
-
         url = account.current(self.environment).url.rstrip("/")
         return self._moved.get(url, url)
 
@@ -74,11 +78,9 @@ class Connection:
 
         With `stream`, a successful response's body is still to be read, and the caller closes it.
         """
-        from kemory.auth import tokens
-
         writes = method != "GET" if writes is None else writes
         url = self.url
-        credentials = tokens.auth_headers(self.environment, url)
+        credentials = self._credentials(url)
         renewed = moved = False
         waits: list[float] = []
         while True:
@@ -88,13 +90,13 @@ class Connection:
             if response.status_code == 401:
                 rejected = credentials
                 if not renewed:
-                    credentials = tokens.auth_headers(self.environment, url, rejected=rejected)
+                    credentials = self._credentials(url, rejected)
                 if credentials == rejected:
                     raise refusals.error_for(response, advice=self._sign_in_advice(response))
                 renewed = True
             elif not moved and (home := residency.home_after(response, url, self._answers_at)):
                 moved, url = True, self._move(url, home)
-                credentials = tokens.auth_headers(self.environment, url)
+                credentials = self._credentials(url)
             elif (wait := _wait_before_repeat(response, writes, waits, timeout)) is not None:
                 waits.append(wait)
                 time.sleep(wait)
@@ -135,6 +137,8 @@ class Connection:
 
     def is_community(self) -> bool:
         url = self.url
+        if cells.is_known_cell(url):
+            return False
         if url not in self._is_community:
             response = self.send("GET", "/api/v1/community/settings")
             if response.status_code == 429 or response.is_server_error:
@@ -158,6 +162,11 @@ class Connection:
             if self._client is None:
                 self._client = http.client(limits=httpx.Limits(keepalive_expiry=KEEP_ALIVE))
             return self._client
+
+    def _credentials(self, url: str, rejected: dict[str, str] | None = None) -> dict[str, str]:
+        from kemory.auth import tokens
+
+        return tokens.auth_headers(self.environment, url, rejected=rejected, only_as=self._only_as)
 
     def _all_headers(
         self, credentials: Mapping[str, str], extra: Mapping[str, str] | None = None
@@ -206,16 +215,12 @@ class Connection:
 
     def _is_guest(self) -> bool:
         """Whether another organisation is selected than the token's, whose cell we would get."""
-        from kemory.auth import account, credentials
-
-        saved = credentials.load(self.environment)
+        saved = load_credentials(self.environment)
         org = self._org or account.of(self.environment, saved).org
         return bool(saved and org and saved["org_id"] not in ("", org))
 
     def _answers_at(self, url: str) -> bool:
-        from kemory.auth import tokens
-
-        headers = self._all_headers(tokens.auth_headers(self.environment, url))
+        headers = self._all_headers(self._credentials(url))
         request = self._request("GET", f"{url}/api/v1/me", None, None, headers, 5)
         try:
             return self._exchange(request, stream=False, writes=False).is_success

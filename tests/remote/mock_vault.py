@@ -526,7 +526,9 @@ class _Handler(BaseHTTPRequestHandler):
         reply = None
         if len(sent) == length:
             target = urlsplit(self.path)
-            query, body = dict(parse_qsl(target.query)), json.loads(sent or "null")
+            query = dict(parse_qsl(target.query))
+            is_form = self.headers.get_content_type() == "application/x-www-form-urlencoded"
+            body = dict(parse_qsl(sent.decode())) if is_form else json.loads(sent or "null")
             port = self.client_address[1]
             request = Request(self.command, target.path, query, self.headers, body, port)
             reply = self.server.vault.answer(request)

@@ -100,6 +100,16 @@ def test_a_401_is_repeated_once_with_a_new_token(vault, connection):
     assert len(vault.sent(ME)) == 2
 
 
+def test_a_connection_for_one_account_sends_nothing_as_another(vault, home):
+    environment = environments.choose()
+    with closing(Connection(environment, only_as=account.current(environment))) as connection:
+        connection.json("GET", ME)
+        sign_in(home, vault, email="grace@example.com")
+        with pytest.raises(SignedOut):
+            connection.json("POST", MEMORIES, NOTE)
+    assert not vault.memories
+
+
 @pytest.mark.parametrize("named", [True, False])
 def test_the_wrong_region_is_left_for_good(vault, connection, other_cell, named):
     refuse_region(vault, other_cell.url if named else None)
