@@ -24,7 +24,7 @@ class Source(StrEnum):
 
 @app.command(rich_help_panel=EVERYDAY)
 def ask(
-    question: Annotated[list[str], typer.Argument(metavar="QUESTION...")],
+    question: Annotated[list[str], typer.Argument(metavar="QUESTION...", help="In your words.")],
     limit: Annotated[int | None, typer.Option(help="The most items to draw on.")] = None,
     no_synth: Annotated[bool, typer.Option("--no-synth", help="Only the evidence.")] = False,
     sources: Annotated[

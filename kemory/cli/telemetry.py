@@ -13,7 +13,8 @@ app = typer.Typer()
 
 @app.command(rich_help_panel="Account")
 def telemetry(
-    action: Annotated[Literal["on", "off", "status"], typer.Argument()], json: JsonFlag = False
+    action: Annotated[Literal["on", "off", "status"], typer.Argument(help="Set it, or show it.")],
+    json: JsonFlag = False,
 ) -> None:
     """Choose whether hosted Kemory keeps usage analytics for your account."""
     setting = preference(output.connection(), None if action == "status" else action == "on")
