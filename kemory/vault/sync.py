@@ -20,6 +20,7 @@ from kemory.vault.interface import Json
 from kemory.vault.outbox import Outbox
 
 LIFETIME_SECONDS = 120
+WORKING_SECONDS = 60  # No new request after this: being ended in mid-refresh loses the sign-in.
 RETRY_PAUSES = (0.1, 0.3, 1, 2)
 WRITE_TIMEOUT_SECONDS = 30
 PAGE = 100
@@ -27,7 +28,8 @@ LOOKUPS_BEFORE_RESENDING_BLIND = 20
 
 
 class Sync:
-    def __init__(self, environment: Environment) -> None:
+    def __init__(self, environment: Environment, stop_at: float) -> None:
+        self._stop_at = stop_at
         self._environment = environment
         self._owner = account.current(environment)
         self._cache = cache.Cache(self._owner)
@@ -46,7 +48,7 @@ class Sync:
         outbox = Outbox(Database(), self._owner)
         outbox.adopt_unowned()
         delivered, failures = False, 0
-        while row := outbox.next_due():
+        while time.monotonic() < self._stop_at and (row := outbox.next_due()):
             try:
                 self._deliver(outbox, row)
             except KemoryError as error:
@@ -89,6 +91,7 @@ class Sync:
 
     def _refresh_brief(self) -> None:
         started = time.time()
+        found: tuple[str, object, float]
         try:
             connection = self._connection(self._owner.org)
             with ThreadPoolExecutor() as pool:
@@ -96,27 +99,18 @@ class Sync:
                 depth = {"depth": cache.brief_depth()}
                 context = connection.json("GET", "/api/v1/user/context", params=depth)
                 memories = [] if newest.exception() else newest.result()
-            self._require_same_account()
-        except SignedOut as error:
-            if account.current(self._environment).signed_in:  # Else logout has cleared the cache.
-                self._cache.write(remote_brief.FAILURE, str(error))
+            found = (cache.brief_name(), remote_brief.to_cache(context, memories), started)
         except KemoryError as error:
-            self._cache.write(remote_brief.FAILURE, str(error))
-        else:
-            self._cache.write(cache.brief_name(), remote_brief.to_cache(context, memories), started)
+            found = (remote_brief.FAILURE, str(error), time.time())
+        if account.current(self._environment).signed_in:  # Else logout has cleared the cache.
+            self._cache.write(*found)
 
     def _connection(self, org: str) -> Connection:
-        self._require_same_account()
         if org not in self._connections:
             self._connections[org] = Connection(
-                self._environment, command="hook capture", org=org or None
+                self._environment, command="hook capture", org=org or None, only_as=self._owner
             )
         return self._connections[org]
-
-    def _require_same_account(self) -> None:
-        now = account.current(self._environment)
-        if not now.signed_in or now.id != self._owner.id:
-            raise SignedOut("The account that this was captured for is no longer signed in.")
 
 
 def _newest(connection: Connection, **filters: str) -> list[Json]:
@@ -133,6 +127,7 @@ def _is_passing(error: KemoryError) -> bool:
 
 
 def main(environment_name: str) -> None:
+    stop_at = time.monotonic() + WORKING_SECONDS
     limit = threading.Timer(LIFETIME_SECONDS, os._exit, [1])
     limit.daemon = True
     limit.start()
@@ -146,7 +141,7 @@ def main(environment_name: str) -> None:
         return
     with FileLock(lock, mode=0o600):
         next_in_line.release()
-        Sync(environment).run()
+        Sync(environment, stop_at).run()
 
 
 if __name__ == "__main__":
