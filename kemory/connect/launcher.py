@@ -1,21 +1,19 @@
 """The absolute path by which clients start kemory. It outlives upgrades and uv's cache."""
 
-import json
 import os
-import re
 import shutil
 import subprocess
 import sys
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib import metadata
 from pathlib import Path
 
 from kemory import paths
+from kemory.connect import origin
 from kemory.errors import KemoryError
 
 _SCRIPT = "kemory.exe" if os.name == "nt" else "kemory"
 _SCRIPTS_FOLDER = "Scripts" if os.name == "nt" else "bin"
-_EXTRA_REQUIREMENT = re.compile(r"([\w.-]+).*;.*\bextra\s*==\s*['\"]([\w.-]+)['\"]")
 _HOW_TO_INSTALL = "Install it with `uv tool install <clone or git URL>`, then connect again."
 
 
@@ -40,23 +38,29 @@ def locate() -> Launcher:
     if script is None:
         raise KemoryError(f"This copy of kemory has no command to launch. {_HOW_TO_INSTALL}")
     path = Path(str(script.locate())).resolve()
-    # uv tags every environment as a cache, so only the folders above that one count.
-    if not any((folder / "CACHEDIR.TAG").exists() for folder in path.parents[2:]):
+    if not origin.is_in_cache(path.parents[1]):
         return Launcher(path)
 
     tools, uv_folders = Path(_uv("tool", "dir")), {}
     if _name_is_taken(tools):
         # Another program of this name, such as kemory 0.19, keeps its place.
-        tools = Path(paths.state("tools"))
-        uv_folders = {"UV_TOOL_DIR": str(tools), "UV_TOOL_BIN_DIR": paths.state("bin")}
+        uv_folders = origin.own_uv_folders()
+        tools = Path(uv_folders["UV_TOOL_DIR"])
     path = tools.resolve() / "kemory" / _SCRIPTS_FOLDER / _SCRIPT
     installed = _installed_in(tools)
-    kept = _extras(installed) if installed else set()
-    if installed and path.exists() and _build(installed) == _build(this) and kept >= _extras(this):
+    source = origin.find(this)
+    kept = origin.extras(installed) if installed else set()
+    if (
+        installed
+        and path.exists()
+        and _build(installed) == _build(this)
+        and kept >= {*source.extras}
+    ):
         return Launcher(path)
-    extras = ",".join(sorted(_extras(this) | kept))
-    name = f"kemory[{extras}]" if extras else "kemory"
-    return Launcher(path, f"{name} @ {_source(this)}", uv_folders)
+    if not source.url:
+        raise KemoryError(f"This temporary copy of kemory has no known source. {_HOW_TO_INSTALL}")
+    source = replace(source, extras=tuple(sorted({*source.extras, *kept})))
+    return Launcher(path, source.requirement(pinned=True), uv_folders)
 
 
 def _name_is_taken(tools: Path) -> bool:
@@ -80,27 +84,6 @@ def _installed_in(tools: Path) -> metadata.Distribution | None:
 def _build(distribution: metadata.Distribution) -> dict[str, str]:
     own = (file for file in distribution.files or () if file.parts[0] == "kemory")
     return {str(file): file.hash.value for file in own if file.hash}
-
-
-def _extras(distribution: metadata.Distribution) -> set[str]:
-    """No installer records them, so: those whose packages are all there."""
-    site = [str(distribution.locate_file(""))]
-    complete: dict[str, bool] = {}
-    for match in filter(None, map(_EXTRA_REQUIREMENT.match, distribution.requires or ())):
-        present = any(True for _ in metadata.distributions(name=match[1], path=site))
-        complete[match[2]] = complete.get(match[2], True) and present
-    return {extra for extra in complete if complete[extra]}
-
-
-def _source(distribution: metadata.Distribution) -> str:
-    """Always a URL: the bare name, on a registry, is a different program."""
-    origin = json.loads(distribution.read_text("direct_url.json") or "{}")
-    if "url" not in origin:
-        raise KemoryError(f"This temporary copy of kemory has no known source. {_HOW_TO_INSTALL}")
-    url: str = origin["url"]
-    if vcs := origin.get("vcs_info"):
-        url = f"{vcs['vcs']}+{url}@{vcs['commit_id']}"
-    return f"{url}#subdirectory={origin['subdirectory']}" if "subdirectory" in origin else url
 
 
 def _uv(*arguments: str, **variables: str) -> str:
