@@ -7,7 +7,8 @@ import sys
 from pathlib import Path
 
 # One path, several to choose from, or either of those for each of linux, macos, windows, default.
-Location = str | list[str] | dict[str, str | list[str]]
+# A tuple holds paths that are already known, in which `*` and `$` mean themselves.
+Location = str | list[str] | dict[str, str | list[str]] | tuple[Path, ...]
 
 SYSTEM = {"darwin": "macos", "win32": "windows"}.get(sys.platform, "linux")
 
@@ -21,6 +22,8 @@ _APP_FOLDER = {
 
 def candidates(location: Location) -> list[Path]:
     """Every path that the location can mean here, the preferred one first."""
+    if isinstance(location, tuple):
+        return list(location)
     if isinstance(location, dict):
         location = location.get(SYSTEM, location.get("default", []))
     patterns = [location] if isinstance(location, str) else location

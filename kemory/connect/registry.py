@@ -5,13 +5,14 @@ The fields below are that file's keys; docs/clients.md explains them.
 
 import shutil
 import tomllib
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from kemory import paths
-from kemory.connect import locations
+from kemory.connect import locations, shapes
 from kemory.connect.locations import Location
+from kemory.editing.document import open_document
 from kemory.errors import KemoryError, UsageError
 
 
@@ -27,6 +28,8 @@ class Server:
     file: Location
     at: list[str]
     entry: dict[str, Any]
+    project_file: str | list[str] = ""
+    project_at: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -50,6 +53,8 @@ class Hooks:
     strict: bool = False
     windows_shell: str = "powershell"
     approvals_at: list[str] = field(default_factory=list)
+    project_file: str | list[str] = ""
+    project_at: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -57,6 +62,7 @@ class Script:
     file: Location
     source: str
     replaces: dict[str, Any] = field(default_factory=dict)
+    project_file: str | list[str] = ""
 
 
 @dataclass(frozen=True)
@@ -92,6 +98,34 @@ class Host:
         signs += [folder / app for folder in folders for app in self.detect.apps]
         return any(map(shutil.which, self.detect.commands)) or any(map(Path.exists, signs))
 
+    def for_project(self, root: Path) -> "Host | None":
+        """The same client, pointed at a repository's own files. None if it reads no such file."""
+        server = _in_project(self.server, root)
+        if not server:
+            return None
+        hooks = self.hooks and _in_project(self.hooks, root)
+        return replace(
+            self,
+            server=server,
+            hooks=hooks and replace(hooks, approvals_at=[]),  # Those are in the user's own file.
+            script=self.script and _in_project(self.script, root),
+            plugin=None,
+        )
+
+
+_Section = TypeVar("_Section", Server, Hooks, Script)
+
+
+def _in_project(section: _Section, root: Path) -> _Section | None:
+    names = section.project_file
+    if not names:
+        return None
+    files = [root.absolute() / name for name in ([names] if isinstance(names, str) else names)]
+    changes: dict[str, Any] = {"file": tuple(files)}
+    if at := getattr(section, "project_at", None):
+        changes["at"] = at
+    return replace(section, **changes)
+
 
 _SECTIONS = {"server": Server, "detect": Detect, "hooks": Hooks, "script": Script, "plugin": Plugin}
 
@@ -107,6 +141,13 @@ def load() -> dict[str, Host]:
         except (TypeError, KeyError) as error:
             raise KemoryError(f"{file} does not describe a client: {error}.") from error
     return {id: host for id, host in hosts.items() if locations.candidates(host.server.file)}
+
+
+def for_file(path: Path) -> Host:
+    """A host for the config file of a client that we do not know, shaped as its servers are."""
+    path = path.expanduser().absolute()
+    document = open_document(path, path.read_bytes() if path.is_file() else b"")
+    return Host("custom", path.name, Server((path,), *shapes.guess(document)))
 
 
 def split_ids(options: list[str]) -> list[str]:
