@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import os
+import zlib
+from itertools import takewhile
 
+from kemory import files, paths
 from kemory.errors import KemoryError
 
 SETTINGS_FILE = ".kemory.toml"
@@ -15,7 +18,7 @@ class Project:
     """Where a session works.
 
     `keys` are all the identities that it has had, the current one first, so that memories stay
-    with a repository when it gains a remote or a pinned name. Outside a repository there is no
+    with a repository when its remote or its pinned name changes. Outside a repository there is no
     `name`, and the folder's key only keeps its sessions apart from those of other folders.
     """
 
@@ -41,17 +44,24 @@ def key_for_name(name: str) -> str:
 
 def find(folder: str | None = None) -> Project:
     start = os.path.realpath(folder or os.getcwd())
-    root, settings_folder = _walk_up(start)
+    above = _folders_up_from(start)
+    home = os.path.normcase(os.path.realpath(os.path.expanduser("~")))
+    below_home = list(takewhile(lambda folder: os.path.normcase(folder) != home, above))
+    root = next((f for f in below_home if os.path.exists(os.path.join(f, ".git"))), "")
     keys, name = _identity(root) if root else ([_path_key(start)], "")
-    settings = _read_settings(settings_folder) if settings_folder else {}
-    if pinned := settings.get("name"):
-        name = str(pinned).strip()
+
+    # A worktree also goes by the settings of its main checkout, where they may be untracked.
+    main = _folders_up_from(_main_root(_common_git_folder(root))) if root else []
+    settings = {folder: _read_settings(folder) for folder in dict.fromkeys([*above, *main])}
+    may_name = [*above[: above.index(root) + 1], main[0]] if root else below_home
+    if named_in := next((folder for folder in may_name if settings[folder].get("name")), ""):
+        name = str(settings[named_in]["name"]).strip()
         keys.insert(0, f"pin:{name.lower()}")
     name = name[:MAX_NAME]
     if name:
         keys.append(key_for_name(name))
-    captures = bool(settings.get("capture", True))
-    return Project(root or settings_folder or start, keys, name, captures)
+    captures = all(each.get("capture", True) for each in settings.values())
+    return Project(root or named_in or start, keys, name, captures)
 
 
 def normalise_remote(url: str) -> str:
@@ -63,33 +73,49 @@ def normalise_remote(url: str) -> str:
     return f"{host.partition(':')[0].lower()}/{path}"
 
 
-def _walk_up(folder: str) -> tuple[str, str]:
-    """The repository's root and the nearest folder with settings, each empty if there is none."""
-    home = os.path.normcase(os.path.realpath(os.path.expanduser("~")))
-    settings_folder = ""
-    while os.path.normcase(folder) != home:
-        if not settings_folder and os.path.isfile(os.path.join(folder, SETTINGS_FILE)):
-            settings_folder = folder
-        if os.path.exists(os.path.join(folder, ".git")):
-            return folder, settings_folder
-        folder, last = os.path.split(folder)
-        if not last:
-            break
-    return "", settings_folder
+def _folders_up_from(folder: str) -> list[str]:
+    folders = [folder]
+    while (parent := os.path.dirname(folders[-1])) != folders[-1]:
+        folders.append(parent)
+    return folders
 
 
 def _identity(root: str, hops: int = 0) -> tuple[list[str], str]:
     git = _common_git_folder(root)
-    main_root = os.path.dirname(git) if os.path.basename(git) == ".git" else git
-    own_key = _path_key(main_root)
+    main_root = _main_root(git)
     remote = _remote_url(git).removeprefix("file://")
     if not remote or hops == _MAX_LOCAL_CLONE_HOPS:
-        return [own_key], os.path.basename(main_root).removesuffix(".git")
-    if os.path.isabs(remote) or ":" not in remote:
+        keys, name = [_path_key(main_root)], os.path.basename(main_root).removesuffix(".git")
+    elif os.path.isabs(remote) or ":" not in remote:
         keys, name = _identity(os.path.realpath(os.path.join(main_root, remote)), hops + 1)
-        return [*keys, own_key], name
-    address = normalise_remote(remote)
-    return [f"git:{address}", own_key], address.rpartition("/")[2]
+    else:
+        address = normalise_remote(remote)
+        keys, name = [f"git:{address}"], address.rpartition("/")[2]
+    return _with_former_keys(git, keys), name
+
+
+def _with_former_keys(git: str, keys: list[str]) -> list[str]:
+    """Note a checkout's keys, so that its memories stay with it when its remote changes."""
+    try:
+        # Git writes this file once, so its time tells a checkout from a later one at that path.
+        born = int(os.path.getmtime(os.path.join(git, "description")))
+    except OSError:
+        born = 0
+    checkout = f"{git} {born}"
+    note = paths.state("checkouts", f"{zlib.crc32(os.fsencode(checkout)):08x}")
+    noted_for, *former = _read(note).split("\n")
+    known = list(dict.fromkeys([*keys, *(former if noted_for == checkout else [])]))
+    if set(known) != set(former):
+        try:
+            paths.private_folder("checkouts")
+            files.write_atomic(note, "\n".join([checkout, *known]).encode(errors="replace"))
+        except OSError:
+            pass  # Reading memories must not depend on being able to write.
+    return known
+
+
+def _main_root(git: str) -> str:
+    return os.path.dirname(git) if os.path.basename(git) == ".git" else git
 
 
 def _common_git_folder(root: str) -> str:
@@ -117,9 +143,11 @@ def _remote_url(git: str) -> str:
 
 
 def _read_settings(folder: str) -> dict[str, object]:
+    path = os.path.join(folder, SETTINGS_FILE)
+    if not os.path.isfile(path):
+        return {}
     import tomllib
 
-    path = os.path.join(folder, SETTINGS_FILE)
     try:
         with open(path, encoding="utf-8-sig") as file:
             settings = {key.lower(): value for key, value in tomllib.loads(file.read()).items()}
@@ -129,6 +157,11 @@ def _read_settings(folder: str) -> dict[str, object]:
         raise KemoryError(f'{path}: name must be text, as in name = "shop".')
     if not isinstance(settings.get("capture", True), bool):
         raise KemoryError(f"{path}: capture must be true or false, without quotes.")
+    if unknown := settings.keys() - {"name", "capture"}:
+        import difflib
+
+        if typo := difflib.get_close_matches("capture", unknown):
+            raise KemoryError(f"{path}: {typo[0]} is not a setting. Did you mean capture?")
     return settings
 
 

@@ -89,7 +89,9 @@ def run(arguments: list[str], flags: dict[str, str]) -> int:
         _fail(Cancelled("Cancelled."))
         return INTERRUPTED
     except typer.TyperException as error:
-        return _fail(UsageError(f"{error.format_message()} See --help."))
+        is_text = getattr(error, "option_name", "").strip() == "-"
+        advice = "Put -- before text that starts with a dash." if is_text else "See --help."
+        return _fail(UsageError(f"{error.format_message().rstrip('. ')}. {advice}"))
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0

@@ -16,7 +16,7 @@ app = typer.Typer()
 EVERYDAY, CURATE = "Everyday", "Looking after memories"
 
 Id = Annotated[str, typer.Argument(metavar="ID", help="The memory's id, or a unique prefix.")]
-Text = Annotated[list[str] | None, typer.Argument(metavar="[TEXT]...", help="Or - for stdin.")]
+Text = Annotated[list[str] | None, typer.Argument(metavar="TEXT", help="Or - for stdin.")]
 OnlyNamespace = Annotated[str | None, typer.Option("--namespace", "-n", help="Only this one.")]
 OnlyTags = Annotated[list[str] | None, typer.Option("--tag", help="Only with this tag (repeat).")]
 OnlyType = Annotated[
@@ -86,7 +86,7 @@ def remember(
 
 @app.command(rich_help_panel=EVERYDAY)
 def recall(
-    query: Annotated[list[str], typer.Argument(metavar="QUERY...", help="A question or words.")],
+    query: Annotated[list[str], typer.Argument(metavar="QUERY", help="A question or words.")],
     namespace: OnlyNamespace = None,
     tag: OnlyTags = None,
     content_type: OnlyType = None,

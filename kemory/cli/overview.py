@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 from rich.table import Column
 
-from kemory import files, text
+from kemory import files, paths, text
 from kemory.cli import output, views
 from kemory.cli.memories import CURATE, AllProjects
 from kemory.cli.output import JsonFlag
@@ -109,12 +109,16 @@ def export(
             yield jsonlib.dumps(memory).encode()
         yield b"\n]\n" if count else b"[]\n"
 
-    if out is None or str(out) == "-":
+    if out and out.resolve().is_relative_to(Path(paths.state()).resolve()):
+        raise UsageError(f"{out} is in kemory's own folder. Export to somewhere else.")
+    device = out if out and out.exists() and not (out.is_file() or out.is_dir()) else None
+    if out is None or str(out) == "-" or device:
         # Gathered first, so that a failure halfway prints no half of an export.
         with tempfile.TemporaryFile() as whole:
             whole.writelines(chunks())
             whole.seek(0)
-            shutil.copyfileobj(whole, sys.stdout.buffer)
+            with open(device or sys.stdout.fileno(), "wb", closefd=bool(device)) as stream:
+                shutil.copyfileobj(whole, stream)
         return
     try:
         files.write_atomic(out, chunks())

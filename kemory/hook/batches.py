@@ -47,7 +47,8 @@ def drafts(fresh: list[Prompt], session_id: str, metadata: Json, reserve: int) -
             "content_type": "text",
             "session_id": session_id,
             "occurred_at": _stamp(at),
-            "metadata": metadata | {"capture": "auto", "turns": len(lines)},
+            "metadata": metadata
+            | {"capture": "auto", "turns": len(lines), "lengths": list(map(len, lines))},
         }
         for lines, at in _batches(fresh, MAX_CHARACTERS - reserve)
     ]

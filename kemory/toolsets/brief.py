@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from itertools import zip_longest
+from itertools import accumulate, pairwise, zip_longest
 
 from kemory import settings, text
 from kemory.toolsets import notes
@@ -102,8 +102,13 @@ def _by_priority(briefing: Briefing, width: int) -> list[Note]:
 
 
 def _prompts(memory: Memory) -> list[str]:
-    listed: str = memory["content"].removeprefix("- ")
-    return [listed] if memory["metadata"].get("turns") == 1 else listed.split("\n- ")
+    """A captured memory's prompts, or all of it as one if it has been edited since."""
+    content, lengths = memory["content"], memory["metadata"].get("lengths")
+    fits = isinstance(lengths, list) and all(type(length) is int for length in lengths)
+    if not fits or sum(lengths) + len(lengths) - 1 != len(content):
+        lengths = [len(content)]
+    ends = accumulate(length + 1 for length in lengths)
+    return [content[start:end].removeprefix("- ") for start, end in pairwise([0, *ends])]
 
 
 def _in_turn(*queues: list[Note]) -> list[Note]:

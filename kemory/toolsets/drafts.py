@@ -1,7 +1,8 @@
 """Making what someone wants stored fit to store: within the limits, and without secrets."""
 
 import json
-from typing import cast, get_args
+from collections.abc import Callable
+from typing import Any, cast, get_args
 
 from kemory import clock, text
 from kemory.errors import UsageError
@@ -19,7 +20,11 @@ def prepare(fields: Json, *, redact: bool = True) -> tuple[Draft, bool]:
     """A draft of the fields that are not None, and whether anything was withheld from it."""
     from kemory import redaction
 
-    given: Json = {name: _storable(value) for name, value in fields.items() if value is not None}
+    given: Json = {
+        name: _each_text(text.well_formed, value)
+        for name, value in fields.items()
+        if value is not None
+    }
     for name, limit in _MAX_LENGTHS.items():
         if name in given:
             given[name] = _within(name, given[name], limit)
@@ -27,9 +32,9 @@ def prepare(fields: Json, *, redact: bool = True) -> tuple[Draft, bool]:
     if "occurred_at" in given:
         given["occurred_at"] = clock.parse(given["occurred_at"])
 
-    safe = dict(given)
+    safe: Json = _each_text(redaction.strip_private, given)
     if "content" in safe:
-        safe["content"] = redaction.strip_private(safe["content"]).strip()
+        safe["content"] = safe["content"].strip()
         if not safe["content"]:
             raise UsageError("All of the text is inside <private> tags, so nothing was stored.")
     if redact:
@@ -73,11 +78,11 @@ def _check(fields: Json) -> None:
         raise UsageError("The metadata holds NaN or Infinity, which JSON cannot.") from None
 
 
-def _storable(value: object, depth: int = 0) -> object:
+def _each_text(change: Callable[[str], str], value: Any, depth: int = 0) -> Any:
     if depth > MAX_METADATA_DEPTH:
         raise UsageError(f"The metadata is nested more than {MAX_METADATA_DEPTH} deep.")
     if isinstance(value, dict):
-        return {_storable(key): _storable(item, depth + 1) for key, item in value.items()}
+        return {change(key): _each_text(change, item, depth + 1) for key, item in value.items()}
     if isinstance(value, list):
-        return [_storable(item, depth + 1) for item in value]
-    return text.well_formed(value) if isinstance(value, str) else value
+        return [_each_text(change, item, depth + 1) for item in value]
+    return change(value) if isinstance(value, str) else value

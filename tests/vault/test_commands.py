@@ -52,6 +52,11 @@ def test_secrets_are_redacted_unless_a_person_objects(kemory):
     assert kemory.json("remember", f"Keep {TOKEN}", "--no-redact")["content"] == f"Keep {TOKEN}"
 
 
+def test_private_text_is_dropped_from_every_field(kemory):
+    stored = kemory("remember", "a<private>hush</private>", "--tag", "b<private>hush", "--json")
+    assert "hush" not in stored.stdout
+
+
 def test_an_exact_repeat_is_absorbed_with_what_it_adds(kemory):
     first = kemory.json("remember", "Same.", "--tag", "a", "--ttl", 60)
     second = kemory.json("remember", "Same.", "--tag", "b")
@@ -119,6 +124,7 @@ def test_state_and_exports_are_private(kemory, home):
     assert json.loads((home / "out.json").read_text())[0]["content"] == "Größe"
     modes = [stat.S_IMODE((home / p).stat().st_mode) for p in (".kemory/vault.db", "out.json")]
     assert modes == [0o600, 0o600]
+    assert json.loads(kemory("export", "-o", "/dev/stdout").stdout)[0]["content"] == "Größe"
     assert stat.S_IMODE((home / ".kemory").stat().st_mode) == 0o700
 
 
@@ -146,6 +152,8 @@ def test_any_query_is_safe(kemory, query):
         (["show", "nonsense"], 2, "not a memory id"),
         (["show", "abc123"], 6, "abc123"),
         (["ls", "--env", "nowhere"], 1, "nowhere"),
+        (["export", "-o", ".kemory/vault.db"], 2, "own folder"),
+        (["remember", "- use tabs"], 2, "Put --"),
         (["export", "-o", "missing/out.json"], 1, "out.json"),
     ],
 )
