@@ -6,47 +6,54 @@ EXTRAS ?=
 HOSTS ?=
 # Passed on to pytest or to the benchmark.
 ARGS ?=
+# The development environment, and the Python to make it from if not uv's choice.
+VENV := .venv
+VENV_PYTHON :=
 
 OWN_UV := .tools/uv/bin/uv
 UV := $(shell uv --version >/dev/null 2>&1 && echo uv || echo $(OWN_UV))
 GET_UV := $(filter $(OWN_UV),$(UV))
-BIN := .venv/bin
-VENV := .venv/.installed
+BIN := $(VENV)/bin
+INSTALLED := $(VENV)/.installed
 
-.PHONY: install test test-real lint docs bench constraints
+.PHONY: install test test-real lint docs bench dist constraints
 
 install: | $(GET_UV)
 	$(UV) tool install --force --reinstall-package kemory --compile-bytecode \
 		--constraints constraints.txt ".$(if $(EXTRAS),[$(EXTRAS)])"
 	"$$($(UV) tool dir --bin --color never)/kemory" connect $(if $(HOSTS),--host $(HOSTS))
 
-test: $(VENV)
+test: $(INSTALLED)
 	$(BIN)/pytest -n auto $(ARGS)
 
 # One at a time: the clients keep their real start-up limits, which a busy machine misses.
-test-real: $(VENV)
+test-real: $(INSTALLED)
 	$(BIN)/pytest -m real $(ARGS)
 
-lint: $(VENV)
+lint: $(INSTALLED)
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-docs: $(VENV)
+docs: $(INSTALLED)
 	$(BIN)/python -m scripts.command_reference
 
-bench: $(VENV)
+bench: $(INSTALLED)
 	@$(BIN)/python -m bench $(ARGS)
+
+# The wheel is built from the sdist, which shows that the sdist is whole.
+dist: | $(GET_UV)
+	$(UV) build --clear --no-create-gitignore
 
 # Keeps the pins that still fit. ARGS=--upgrade moves them all.
 constraints: | $(GET_UV)
 	$(UV) pip compile pyproject.toml --all-extras --group dev --universal --python-version 3.11 \
 		--no-annotate --custom-compile-command "make constraints" --quiet -o constraints.txt $(ARGS)
 
-$(VENV): pyproject.toml constraints.txt | $(GET_UV)
-	test -x $(BIN)/python || $(UV) venv --clear .venv
-	$(UV) pip install --python .venv --compile-bytecode --constraints constraints.txt \
+$(INSTALLED): pyproject.toml constraints.txt | $(GET_UV)
+	test -x $(BIN)/python || $(UV) venv --clear $(if $(VENV_PYTHON),--python "$(VENV_PYTHON)") $(VENV)
+	$(UV) pip install --python $(VENV) --compile-bytecode --constraints constraints.txt \
 		--editable . --requirements pyproject.toml --all-extras --group dev
 	touch $@
 

@@ -7,6 +7,7 @@ from tests.conftest import REAL_ENVIRONMENT
 
 ROOT = Path(__file__).parents[2]
 TOOLS = Path(REAL_ENVIRONMENT.get("KEMORY_TEST_TOOLS") or ROOT / ".tools").absolute()
+POWERSHELL_SETTINGS = {"POWERSHELL_TELEMETRY_OPTOUT": "1", "POWERSHELL_UPDATECHECK": "Off"}
 
 
 def tool(path):
