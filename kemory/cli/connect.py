@@ -3,23 +3,20 @@
 from __future__ import annotations
 
 import json
-import sys
-from dataclasses import asdict
+from dataclasses import asdict, replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
-from rich.table import Table
 
 from kemory.auth import environments
-from kemory.cli import cloud, output, signing_in
-from kemory.errors import Cancelled, KemoryError, UsageError
-from kemory.text import count
+from kemory.cli import choosing, cloud, output, restarting, signing_in
+from kemory.cli import outcomes as report
+from kemory.cli.choosing import Scope
+from kemory.errors import UsageError
 
 if TYPE_CHECKING:
     from kemory.connect.commands import Invocation
-    from kemory.connect.operations import Outcome
-    from kemory.connect.registry import Host
-    from kemory.connect.status import Status
 
 app = typer.Typer()
 
@@ -28,10 +25,19 @@ HostOption = Annotated[
     typer.Option("--host", metavar="ID", help="A client's id, or all. Repeat it, or use commas."),
 ]
 DryRunFlag = Annotated[bool, typer.Option("--dry-run", help="Show the diff and change nothing.")]
+ScopeOption = Annotated[
+    Scope | None,
+    typer.Option(metavar="SCOPE", help="user (the default), or project: this repository's files."),
+]
+ConfigOption = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Any client's config file: the entry only.")
+]
+NameOption = Annotated[str | None, typer.Option("--name", metavar="NAME", help="The entry's name.")]
+RestartFlag = Annotated[
+    bool, typer.Option("--yes", "-y", help="Quit and reopen Claude Desktop without asking.")
+]
 
 _PANEL = "Setup"
-_DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
-
 
 connect_app = typer.Typer()
 connect_app.command()(cloud.copilot_cloud)
@@ -42,7 +48,9 @@ app.add_typer(connect_app, name="connect", rich_help_panel=_PANEL)
 def connect(
     context: typer.Context,
     host: HostOption = None,
+    scope: ScopeOption = None,
     dry_run: DryRunFlag = False,
+    yes: RestartFlag = False,
     local: signing_in.LocalFlag = False,
     no_browser: signing_in.NoBrowserFlag = False,
 ) -> None:
@@ -51,60 +59,74 @@ def connect(
         if any(context.params.values()):
             raise UsageError(f"Put the options after {context.invoked_subcommand}.")
         return
-    from kemory.connect import operations, registry, status
+    from kemory.connect import operations
 
     environment = signing_in.environment_to_connect(ask=not (host or dry_run), local=local)
-    if host:
-        chosen = _to_connect(host)
-    else:
-        known = registry.load()
-        found = [row for row in map(status.of, known.values()) if row.installed or row.connected]
-        ids = [row.id for row in found] if dry_run or not found else _pick("Connect", found)
-        chosen = [known[id] for id in ids]
+    chosen = choosing.to_connect(host, scope, ask=not dry_run)
     if not dry_run:
         signing_in.ensure_signed_in(environment, local=local, no_browser=no_browser)
-    invocation = _prepare_launcher(environment, dry_run)
+    invocation = _invocation(environment, scope, dry_run)
     if not chosen:
         _set_up_alone(invocation, dry_run)
         return
-    outcomes = operations.connect(chosen, invocation, dry_run=dry_run)
+    consent = restarting.consent(yes)
+    outcomes = operations.connect(chosen, invocation, dry_run=dry_run, consent=consent)
     if not dry_run:
         operations.check(chosen, outcomes, environment.name)
         if not all(outcome.error for outcome in outcomes):
             environments.make_default(environment)
-    _report_connected(chosen, outcomes, invocation, dry_run)
+    report.connected(chosen, outcomes, invocation, dry_run)
 
 
-def install(host: HostOption = None, dry_run: DryRunFlag = False) -> None:
+def install(
+    host: HostOption = None,
+    scope: ScopeOption = None,
+    config: ConfigOption = None,
+    name: NameOption = None,
+    dry_run: DryRunFlag = False,
+    yes: RestartFlag = False,
+) -> None:
     """Write a client's entry and hooks (Claude Code's by default), without checking them."""
-    from kemory.connect import operations
+    from kemory.connect import custom, operations
 
-    chosen = _to_connect(host or ["claude-code"])
-    invocation = _prepare_launcher(output.environment(), dry_run)
-    outcomes = operations.connect(chosen, invocation, dry_run=dry_run)
-    _report_connected(chosen, outcomes, invocation, dry_run)
+    name = _checked(name)
+    if config:
+        in_file, like = choosing.in_file(config, host, scope)
+    chosen = [in_file] if config else choosing.to_connect(host or ["claude-code"], scope)
+    invocation = replace(_invocation(output.environment(), scope, dry_run), name=name)
+    consent = restarting.consent(yes)
+    outcomes = operations.connect(chosen, invocation, dry_run=dry_run, consent=consent)
+    if config and not (dry_run or outcomes[0].error):
+        custom.track(in_file, like)
+    report.connected(chosen, outcomes, invocation, dry_run)
 
 
 @app.command(rich_help_panel=_PANEL)
-def disconnect(host: HostOption = None, dry_run: DryRunFlag = False) -> None:
+def disconnect(
+    host: HostOption = None,
+    scope: ScopeOption = None,
+    config: ConfigOption = None,
+    name: NameOption = None,
+    dry_run: DryRunFlag = False,
+    yes: RestartFlag = False,
+) -> None:
     """Take kemory out of clients (with --env, only that vault). Your memories stay."""
-    from kemory.connect import operations, registry, status
+    from kemory.connect import custom, operations
 
-    known = registry.load()
-    if host:
-        ids = registry.split_ids(host)
+    name = _checked(name)
+    if config:
+        in_file, like = choosing.in_file(config, host, scope)
+        chosen, ids = [in_file], [in_file.id]
     else:
-        found = [row for row in map(status.of, known.values()) if row.connected]
-        ids = [row.id for row in found] if dry_run or not found else _pick("Disconnect", found)
-    chosen = [known[id] for id in (known if "all" in ids else ids)]
+        chosen, ids = choosing.to_disconnect(host, scope, ask=not dry_run)
     env = output.environment().name if output.options.env else None
-    outcomes = operations.disconnect(chosen, env, dry_run=dry_run)
-    outcomes = [one for one in outcomes if one.changed or one.error or one.id in ids]
-    if not outcomes:
-        output.note("No client is connected.")
-    steps = [] if dry_run else _restart_step(outcomes)
-    verb = "would be disconnected" if dry_run else "disconnected"
-    _report(outcomes, verb, "was not connected", steps, {"dry_run": dry_run})
+    consent = restarting.consent(yes)
+    outcomes = operations.disconnect(chosen, env, dry_run=dry_run, name=name, consent=consent)
+    if config and not (dry_run or outcomes[0].error):
+        custom.track(in_file, like)
+    outcomes = [one for one in outcomes if one.changed or one.error or one.warning or one.id in ids]
+    steps = [] if dry_run else report.restart_step(outcomes)
+    report.disconnected(outcomes, steps, {"dry_run": dry_run})
 
 
 @app.command(rich_help_panel=_PANEL)
@@ -117,7 +139,7 @@ def hosts() -> None:
     def render() -> None:
         output.table(
             ["Id", "Client", "Status", "Memory"],
-            [(row.id, row.name, _state(row), _memory(row)) for row in rows],
+            [(row.id, row.name, choosing.state(row), choosing.memory(row)) for row in rows],
         )
         for row in rows:
             if row.error:
@@ -126,57 +148,24 @@ def hosts() -> None:
     output.result({"items": [asdict(row) for row in rows]}, render)
 
 
-def _to_connect(options: list[str]) -> list[Host]:
-    from kemory.connect import registry, status
-
-    ids = registry.split_ids(options)
-    known = registry.load()
-    if "all" in ids:
-        found = [id for id, one in known.items() if one.is_installed() or status.of(one).connected]
-        ids = [id for id in dict.fromkeys(found + ids) if id != "all"]
-    if not ids:
-        raise KemoryError("Found no AI client. Name one with --host: `kemory hosts` lists them.")
-    return [known[id] for id in ids]
+def _checked(name: str | None) -> str:
+    if name is not None and not (name.strip() and name.isprintable()):
+        raise UsageError("--name needs some text, on one line.")
+    return name or ""
 
 
-def _pick(verb: str, found: list[Status]) -> list[str]:
-    if not output.is_interactive():
-        names = ",".join(row.id for row in found)
-        raise UsageError(f"There is no terminal to ask on. Pass --host all, or some of: {names}.")
-    import questionary
-    from prompt_toolkit.output import create_output
+def _invocation(
+    environment: environments.Environment, scope: Scope | None, dry_run: bool
+) -> Invocation:
+    from kemory.connect import projects
+    from kemory.connect.commands import ON_PATH, Invocation
 
-    width = max(len(row.name) for row in found)
-    output.note(f"Found {count(len(found), 'client')}:")
-    for row in found:
-        output.note(f"  {row.name:<{width}}  {_state(row):<10}  {_memory(row)}")
-    output.note()
-    screen = create_output(sys.stderr)  # Stdout may be a pipe that awaits JSON.
-    everything, some = f"{verb} all", "Choose some"
-    choices = [everything, some, "Cancel"]
-    answer = questionary.select(f"{verb} these clients?", choices, output=screen).unsafe_ask()
-    ids = [row.id for row in found] if answer == everything else []
-    if answer == some:
-        ids = questionary.checkbox(
-            "Which?",
-            [questionary.Choice(row.name, row.id) for row in found],
-            instruction="(Space marks, Enter confirms)",
-            validate=lambda marked: bool(marked) or "Mark one with Space, or press Ctrl+C.",
-            output=screen,
-        ).unsafe_ask()
-    if not ids:
-        raise Cancelled("Cancelled. Nothing was changed.")
-    return ids
-
-
-def _state(row: Status) -> str:
-    if row.error:
-        return "unreadable"
-    return "connected" if row.connected else "ready" if row.installed else "not found"
-
-
-def _memory(row: Status) -> str:
-    return "tools and automatic memory" if row.automatic_memory else "tools"
+    if scope is not Scope.PROJECT:
+        return _prepare_launcher(environment, dry_run)
+    output.note("A repository's files start `kemory` from PATH, so each person installs it there.")
+    if not projects.program():
+        output.warn("`kemory` on your PATH is missing or another program. Put this one first.")
+    return Invocation(ON_PATH, environment)
 
 
 def _prepare_launcher(environment: environments.Environment, dry_run: bool) -> Invocation:
@@ -207,60 +196,5 @@ def _set_up_alone(invocation: Invocation, dry_run: bool) -> None:
         output.note(f"The {environment.name} vault works: it stored, found and erased a memory.")
     output.note("To use it from any MCP client, paste this into its settings:")
     entry = {"mcpServers": {environment.server_name: {"command": command, "args": args}}}
-    data = _summary(invocation, dry_run) | {"items": [], "next_steps": [], "ok": True}
+    data = report.summary(invocation, dry_run) | {"items": [], "next_steps": [], "ok": True}
     output.result(data | {"entry": entry}, lambda: output.show(json.dumps(entry, indent=2)))
-
-
-def _summary(invocation: Invocation, dry_run: bool) -> dict[str, object]:
-    return {"dry_run": dry_run, "env": invocation.environment.name, "launcher": invocation.launcher}
-
-
-def _report_connected(
-    chosen: list[Host], outcomes: list[Outcome], invocation: Invocation, dry_run: bool
-) -> None:
-    changed = {outcome.id for outcome in outcomes if outcome.changed and not outcome.error}
-    steps = [host.next_step for host in chosen if host.next_step and host.id in changed]
-    steps = [] if dry_run else _restart_step(outcomes) + steps
-    verb = "would be connected" if dry_run else "connected"
-    _report(outcomes, verb, "already connected", steps, _summary(invocation, dry_run))
-
-
-def _restart_step(outcomes: list[Outcome]) -> list[str]:
-    names = [outcome.name for outcome in outcomes if outcome.changed and not outcome.error]
-    return [f"Restart {', '.join(names)}, if open."] if names else []
-
-
-def _report(
-    outcomes: list[Outcome], changed: str, unchanged: str, steps: list[str], data: dict[str, object]
-) -> None:
-    for outcome in outcomes:
-        if outcome.warning:
-            output.warn(outcome.warning)
-        if outcome.error:
-            output.warn(f"{outcome.name}: {outcome.error}", "Error")
-            continue
-        checked = f" (its entry lists {count(len(outcome.tools), 'tool')})" if outcome.tools else ""
-        line = f"{outcome.name} {changed if outcome.changed else unchanged}{checked}"
-        output.note(output.styled("✓ " if outcome.changed else "· ", "green") + output.styled(line))
-    if steps:
-        output.note(output.styled("\nLeft to do:", "bold"))
-        bullets = Table.grid(padding=(0, 1))  # Wraps at words, with a hanging indent.
-        for step in steps:
-            bullets.add_row(" •", output.styled(step))
-        output.note(bullets)
-    ok = not any(outcome.error for outcome in outcomes)
-    items = [asdict(outcome) | {"changed": outcome.changed} for outcome in outcomes]
-    data = data | {"items": items, "next_steps": steps, "ok": ok}
-    output.result(data, lambda: _show_plan(outcomes) if data["dry_run"] else None)
-    if not ok:
-        raise typer.Exit(1)
-
-
-def _show_plan(outcomes: list[Outcome]) -> None:
-    # Two clients can share a file.
-    for diff in dict.fromkeys(diff for outcome in outcomes for diff in outcome.diffs):
-        for line in diff.splitlines():
-            output.show(output.styled(line, _DIFF_COLOURS.get(line[:1], "")))
-    for outcome in outcomes:
-        for command in outcome.commands:
-            output.show(f"Would run: {command}")

@@ -9,6 +9,8 @@ from kemory import flags, paths
 from kemory.auth.environments import Environment
 from kemory.errors import UsageError
 
+ON_PATH = "kemory"  # The launcher in a repository's files, which hold no personal path.
+
 # A hook must exit 0 even when kemory is gone, or some clients drop the user's prompt.
 _ALWAYS_SUCCEED = {"sh": " || true", "powershell": "; exit 0"}
 _POWERSHELL_QUOTES = re.compile("['‘’‚‛]")
@@ -22,11 +24,16 @@ class Invocation:
 
     launcher: str
     environment: Environment
+    name: str = ""  # Of the entry, if the user chose one.
+
+    @property
+    def server_name(self) -> str:
+        return self.name or self.environment.server_name
 
     @property
     def prefix(self) -> list[str]:
         moved = Path(paths.state()) != Path.home() / ".kemory"
-        home = ["--home", paths.state()] if moved else []
+        home = ["--home", paths.state()] if moved and self.launcher != ON_PATH else []
         return [self.launcher, "--env", self.environment.name, *home]
 
     @property
@@ -35,6 +42,8 @@ class Invocation:
 
     def hook(self, shell: str, *words: str) -> str:
         argv = [*self.prefix, "hook", *words]
+        if self.launcher == ON_PATH:  # Committed, so one line must suit sh and PowerShell alike.
+            return shlex.join(argv) + _ALWAYS_SUCCEED["powershell"]
         line = shlex.join(argv) if shell == "sh" else " ".join(["&", *map(_powershell_word, argv)])
         return line + _ALWAYS_SUCCEED[shell]
 

@@ -6,20 +6,29 @@ from kemory.connect import commands, templates
 from kemory.connect.commands import Invocation
 from kemory.connect.registry import Server
 from kemory.editing.base import lookup
-from kemory.editing.document import Document
+from kemory.editing.document import Document, KeyPath
 from kemory.errors import KemoryError
 
 
-def render(server: Server, argv: list[str]) -> Any:
-    return templates.fill(server.entry, {"program": argv[0], "arguments": argv[1:], "argv": argv})
+def render(server: Server, argv: list[str], name: str = "kemory") -> Any:
+    values = {"program": argv[0], "arguments": argv[1:], "argv": argv, "name": name}
+    return templates.fill(server.entry, values)
+
+
+def places(server: Server, document: Document) -> dict[str, KeyPath]:
+    """Where each entry is, by its name, whether the client keeps a map or a list."""
+    servers = document.get(tuple(server.at))
+    if server.listed and isinstance(servers, list):
+        slot = templates.slots(server.entry)["name"]
+        return {str(lookup(item, slot)): (*server.at, n) for n, item in enumerate(servers)}
+    return {name: (*server.at, name) for name in servers} if isinstance(servers, dict) else {}
 
 
 def find(server: Server, document: Document, env: str | None = None) -> dict[str, list[str]]:
     """What each entry of ours launches, by its name."""
-    servers = document.get(tuple(server.at))
-    if not isinstance(servers, dict):
-        return {}
-    launched = {name: _argv(server, entry) for name, entry in servers.items()}
+    launched = {
+        name: _argv(server, document.get(at)) for name, at in places(server, document).items()
+    }
     return {
         name: argv
         for name, argv in launched.items()
@@ -28,22 +37,32 @@ def find(server: Server, document: Document, env: str | None = None) -> dict[str
 
 
 def put(server: Server, invocation: Invocation, document: Document) -> None:
-    name = invocation.environment.server_name
-    entry = render(server, invocation.serve)
+    name = invocation.server_name
+    if server.expands and any(server.expands in word for word in invocation.serve):
+        raise KemoryError(
+            f"{document.path} would treat the {server.expands} in kemory's path as shell syntax. "
+            "Install kemory, and keep its state, in a folder without one."
+        )
+    entry = render(server, invocation.serve, name)
+    present = places(server, document)
     if name not in find(server, document):
         # One that the user renamed is still ours: a second would offer every tool twice.
         renamed = next(iter(find(server, document, invocation.environment.name)), None)
-        if renamed is None:
-            if document.get((*server.at, name)) is not None:
+        if renamed is None or invocation.name:
+            if name in present and document.get(present[name]) is not None:
                 raise KemoryError(
                     f"{document.path} has a server named {name!r} that does not launch kemory. "
                     "Rename or remove it, then connect again."
                 )
-            document.set((*server.at, name), entry)
+            if server.listed:
+                document.append(tuple(server.at), entry)
+            else:
+                document.set((*server.at, name), entry)
             return
         name = renamed
-    for slot in templates.slots(server.entry).values():
-        document.set((*server.at, name, *slot), lookup(entry, slot))
+    for placeholder, slot in templates.slots(server.entry).items():
+        if placeholder != "name":
+            document.set((*present[name], *slot), lookup(entry, slot))
 
 
 def remove(server: Server, env: str | None, name: str | None, document: Document) -> None:
@@ -51,8 +70,14 @@ def remove(server: Server, env: str | None, name: str | None, document: Document
     matching = find(server, document, env)
     for found in find(server, document):
         if found in matching or found == name:
-            document.remove((*server.at, found))
+            document.remove(places(server, document)[found])
             document.prune(tuple(server.at))
+
+
+def remove_named(server: Server, name: str, document: Document) -> None:
+    if name in find(server, document):
+        document.remove(places(server, document)[name])
+        document.prune(tuple(server.at))
 
 
 def _argv(server: Server, entry: Any) -> list[str]:

@@ -4,8 +4,20 @@ import shlex
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import partial
 
-from kemory.connect import plans, plugins, probe, registry, status
+from kemory.connect import (
+    desktop,
+    locations,
+    plans,
+    plugins,
+    probe,
+    projects,
+    registry,
+    sharing,
+    status,
+    vendor,
+)
 from kemory.connect.commands import Invocation
 from kemory.connect.registry import Host
 from kemory.editing import plan as edits
@@ -20,6 +32,8 @@ class Outcome:
     commands: list[str] = field(default_factory=list)
     diffs: list[str] = field(default_factory=list)  # For a dry run only.
     tools: list[str] | None = None  # None unless the entry was launched.
+    served_by: str | None = None  # What gives the client its tools, if no entry of its own does.
+    reopened: bool = False  # We quit the client for the edit, and started it again.
     warning: str | None = None
     error: str | None = None
 
@@ -27,15 +41,40 @@ class Outcome:
     def changed(self) -> bool:
         return bool(self.files or self.commands)
 
+    def warn(self, message: str) -> None:
+        self.warning = f"{self.warning} {message}" if self.warning else message
 
-def connect(hosts: list[Host], invocation: Invocation, *, dry_run: bool) -> list[Outcome]:
+
+def connect(
+    hosts: list[Host],
+    invocation: Invocation,
+    *,
+    dry_run: bool,
+    consent: desktop.Consent = desktop.refuse,
+) -> list[Outcome]:
+    environment = invocation.environment
+
     def wire(host: Host, outcome: Outcome) -> None:
+        carry_out = partial(_carry_out, host, outcome, dry_run, consent)
+        if served := vendor.served_by(host, environment):
+            outcome.served_by = served.description
+            carry_out(plans.stand_aside(host, invocation, with_hooks=not served.hooks))
+            return
+        if file := sharing.borrowed_entry(host, environment.name, hosts):
+            outcome.served_by = f"the entry in {locations.tilde(file)}"
+            carry_out(plans.stand_aside(host, invocation, with_hooks=True))
+            return
+        if other := vendor.plugin_in(host):
+            outcome.warning = (
+                f"{host.name} also reaches hosted Kemory through {other.description}. "
+                f"Remove that plugin to keep its memories in the {environment.name} vault alone."
+            )
         try:
-            _carry_out(plans.connect(host, invocation), outcome, dry_run)
+            carry_out(plans.connect(host, invocation))
         except plugins.CommandFailed as error:
-            outcome.warning = f"{host.name} gets an entry and hooks, not the plugin: {error}"
+            outcome.warn(f"{host.name} gets an entry and hooks, not the plugin: {error}")
             plugin_files, outcome.files = outcome.files, []
-            _carry_out(plans.connect(host, invocation, allow_plugin=False), outcome, dry_run)
+            carry_out(plans.connect(host, invocation, allow_plugin=False))
             # What only took the plugin away again is no change.
             outcome.files = [file for file in outcome.files if file not in plugin_files]
             outcome.commands = []
@@ -43,19 +82,42 @@ def connect(hosts: list[Host], invocation: Invocation, *, dry_run: bool) -> list
     return [_attempt(host, wire) for host in hosts]
 
 
-def disconnect(hosts: list[Host], env: str | None, *, dry_run: bool) -> list[Outcome]:
-    staying = [host for host in registry.load().values() if host not in hosts]
+def disconnect(
+    hosts: list[Host],
+    env: str | None,
+    *,
+    dry_run: bool,
+    name: str = "",
+    consent: desktop.Consent = desktop.refuse,
+) -> list[Outcome]:
+    leaving = {host.id for host in hosts}
+    staying = [host for host in registry.load().values() if host.id not in leaving]
+    if root := next((host.root for host in hosts), None):
+        staying = list(filter(None, (host.for_project(root) for host in staying)))
 
     def unwire(host: Host, outcome: Outcome) -> None:
-        _carry_out(plans.disconnect(host, env, staying), outcome, dry_run)
+        if name:
+            plan = plans.disconnect_entry(host, env, name, staying)
+        else:
+            plan = plans.disconnect(host, env, staying)
+        _carry_out(host, outcome, dry_run, consent, plan)
+        if names := ", ".join(other.name for other in sharing.needing_entry(host, staying)):
+            outcome.warn(f"{host.name} keeps its tools: the same entry serves {names}.")
+        if env in (None, vendor.PLUGIN_ENVIRONMENT) and (served := vendor.plugin_in(host)):
+            outcome.warn(f"{host.name} still has {served.description}. Remove it in the client.")
 
     return [_attempt(host, unwire) for host in hosts]
 
 
 def check(hosts: list[Host], outcomes: list[Outcome], env: str) -> None:
     """Launch what the clients' files now hold, each distinct command once, side by side."""
-    wired = [pair for pair in zip(hosts, outcomes, strict=True) if not pair[1].error]
+    pairs = zip(hosts, outcomes, strict=True)
+    wired = [(host, outcome) for host, outcome in pairs if not (outcome.error or outcome.served_by)]
     written = {host.id: next(iter(status.launched(host, env)), []) for host, _ in wired}
+    if any(host.root for host in hosts):
+        if not (program := projects.program()):
+            return  # It would prove nothing, and might start another program.
+        written = {id: argv and [program, *argv[1:]] for id, argv in written.items()}
     with ThreadPoolExecutor() as pool:
         distinct = {tuple(argv) for argv in written.values() if argv}
         answers = {argv: pool.submit(probe.list_tools, list(argv)) for argv in distinct}
@@ -82,15 +144,37 @@ def _attempt(
     return outcome
 
 
-def _carry_out(plan: plans.Plan, outcome: Outcome, dry_run: bool) -> None:
-    if not dry_run:  # A file that must be refused stops the client before any other is written.
-        _carry_out(plan, Outcome(outcome.id, outcome.name), dry_run=True)
+def _carry_out(
+    host: Host, outcome: Outcome, dry_run: bool, consent: desktop.Consent, plan: plans.Plan
+) -> None:
+    # A file that must be refused stops the client before any other is written.
+    previews = [edits.preview(step) for step in plan.steps if isinstance(step, edits.Edit)]
+    changes = [change for change in previews if change.changed]
+    changing = [str(change.path) for change in changes]
+    commands = [step for step in plan.steps if isinstance(step, plugins.Commands)]
+    if host.root:
+        projects.require_inside(host.root, changing)
+    if dry_run:
+        outcome.files += changing
+        outcome.diffs += [change.diff() for change in changes]
+        outcome.commands += [shlex.join(argv) for step in commands for argv in step.argvs]
+    elif app := desktop.holding(changing):
+        consent(app)
+        app.quit()
+        try:
+            _apply(plan, outcome)
+        finally:
+            outcome.reopened = app.reopen()
+            if not outcome.reopened:
+                outcome.warn("Claude Desktop was quit, and did not start again. Open it yourself.")
+    elif changing or commands:
+        _apply(plan, outcome)
+
+
+def _apply(plan: plans.Plan, outcome: Outcome) -> None:
     for step in plan.steps:
         if isinstance(step, plugins.Commands):
-            if not dry_run:
-                step.run()
+            step.run()
             outcome.commands += map(shlex.join, step.argvs)
-        elif (change := edits.preview(step) if dry_run else edits.apply(step)).changed:
+        elif edits.apply(step).changed:
             outcome.files.append(str(step.path))
-            if dry_run:
-                outcome.diffs.append(change.diff())

@@ -1,12 +1,23 @@
 """The steps that connect or disconnect one client. Making a plan writes nothing."""
 
 import json
+import os
 import shutil
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
-from kemory.connect import approvals, entries, hooks, locations, plugins, scripts, status
+from kemory.connect import (
+    approvals,
+    entries,
+    hook_scripts,
+    hooks,
+    locations,
+    plugins,
+    scripts,
+    sharing,
+    status,
+)
 from kemory.connect.commands import Invocation
 from kemory.connect.registry import Hooks, Host, Plugin
 from kemory.editing.base import refusal
@@ -36,6 +47,8 @@ class Plan:
 
 
 def connect(host: Host, invocation: Invocation, *, allow_plugin: bool = True) -> Plan:
+    if host.server.strict:
+        _require_plain_json(host, locations.choose(host.server.file))
     if host.hooks and host.hooks.strict:
         _require_plain_json(host, locations.choose(host.hooks.file))
     plan = Plan()
@@ -44,7 +57,7 @@ def connect(host: Host, invocation: Invocation, *, allow_plugin: bool = True) ->
         _add_plugin(plan, host, plugin, invocation)
         _remove_hooks(plan, host, None)
         environment = invocation.environment
-        _remove_entries(plan, host, environment.name, environment.server_name)
+        _remove_entries(plan, host, environment.name, invocation.server_name)
         return plan
     if plugin:
         _remove_plugin(plan, host, plugin, None)
@@ -52,17 +65,55 @@ def connect(host: Host, invocation: Invocation, *, allow_plugin: bool = True) ->
     return plan
 
 
-def disconnect(host: Host, env: str | None, staying: Iterable[Host]) -> Plan:
-    """Remove what serves `env`, or all that is ours, but no hooks that a staying host reads."""
+def stand_aside(host: Host, invocation: Invocation, *, with_hooks: bool) -> Plan:
+    """Something else gives the client its tools: remove what `connect` would have replaced."""
+    plan, env, name = Plan(), invocation.environment.name, invocation.server_name
+    if host.plugin:
+        inner = plugins.inside(host, host.plugin)
+        replaced = status.named(inner, env)
+        if all(entry in replaced or entry[0] == name for entry in status.named(inner)):
+            _remove_plugin(plan, host, host.plugin, None)
+        else:
+            plan.steps += stand_aside(inner, invocation, with_hooks=False).steps
+    if with_hooks and host.hooks:
+        if host.hooks.strict:
+            _require_plain_json(host, locations.choose(host.hooks.file))
+        _edit_hooks(plan, host, host.hooks, partial(hooks.put, host.hooks, invocation))
+    else:
+        _remove_hooks(plan, host, None)
+    _remove_entries(plan, host, env, name)
+    return plan
+
+
+def disconnect(host: Host, env: str | None, staying: Sequence[Host]) -> Plan:
+    """Remove what serves `env`, or all that is ours, but nothing that a staying host needs."""
     plan = Plan()
     if host.plugin:
         _remove_plugin(plan, host, host.plugin, env)
-    if not any(_shares_hooks(host, other) and status.of(other).connected for other in staying):
+    if not sharing.needing_hooks(host, staying):
         _remove_hooks(plan, host, env)
+    if folder := host.hook_scripts:
+        for event in folder.events:
+            file = hook_scripts.file_of(folder, event)
+            plan.rewrite(file, partial(hook_scripts.remove, env), undo=True)
     if host.script:
         plan.rewrite(locations.choose(host.script.file), partial(scripts.remove, env), undo=True)
         _remove_replaced(plan, host)
-    _remove_entries(plan, host, env)
+    if not sharing.needing_entry(host, staying):
+        _remove_entries(plan, host, env)
+    return plan
+
+
+def disconnect_entry(host: Host, env: str | None, name: str, staying: Sequence[Host]) -> Plan:
+    """Remove the entry of that name. The hooks go with the client's last entry."""
+    plan = Plan()
+    if name not in dict(status.named(host, env)):
+        return plan
+    if dict(status.named(host)).keys() == {name}:
+        return disconnect(host, env, staying)
+    for holder in (host, plugins.inside(host, host.plugin)) if host.plugin else (host,):
+        for file in locations.candidates(holder.server.file):
+            plan.edit(file, partial(entries.remove_named, holder.server, name), undo=True)
     return plan
 
 
@@ -79,6 +130,11 @@ def _add(plan: Plan, host: Host, invocation: Invocation) -> None:
     if host.hooks:
         _edit_hooks(plan, host, host.hooks, partial(hooks.put, host.hooks, invocation))
     plan.edit(_server_file(host), partial(entries.put, host.server, invocation))
+    if folder := host.hook_scripts:
+        for event in folder.events:
+            file = hook_scripts.file_of(folder, event)
+            plan.rewrite(file, partial(hook_scripts.put, folder, event, invocation))
+            plan.steps.append(hook_scripts.MakeExecutable(file))
     if host.script:
         file = locations.choose(host.script.file)
         plan.rewrite(file, partial(scripts.put, host.script, file, invocation))
@@ -116,17 +172,18 @@ def _edit_hooks(
 ) -> None:
     file = locations.choose(spec.file)
     plan.edit(file, mutation, undo=undo)
+    if spec.manifest:  # Which makes the folder a plugin, for as long as it holds our hooks.
+        after = status.read(file)
+        mutation(after)
+        content = json.dumps(spec.manifest["content"], indent=2).encode() + b"\n"
+        manifest = Path(os.path.normpath(file.parent / spec.manifest["file"]))
+        change = partial(_own_file, content, bool(hooks.find(spec, after)))
+        plan.rewrite(manifest, change, undo=undo)
     if spec.approvals_at:
         before, after = status.read(file), status.read(file)
         mutation(after)
         follow = partial(approvals.follow, spec, file, approvals.moves(spec, before, after))
         plan.edit(locations.choose(host.server.file), follow, undo=undo)
-
-
-def _shares_hooks(host: Host, other: Host) -> bool:
-    if not (host.hooks and other.hooks):
-        return False
-    return locations.choose(host.hooks.file) == locations.choose(other.hooks.file)
 
 
 def _add_plugin(plan: Plan, host: Host, plugin: Plugin, invocation: Invocation) -> None:
@@ -165,6 +222,13 @@ def _mutated(file: Path, mutation: Mutation, raw: bytes | None) -> bytes | None:
 
 def _in_turn(first: Rewrite, second: Rewrite, raw: bytes | None) -> bytes | None:
     return second(first(raw))
+
+
+def _own_file(content: bytes, wanted: bool, old: bytes | None) -> bytes | None:
+    """One that someone else wrote stays as it is."""
+    if old not in (None, content):
+        return old
+    return content if wanted else None
 
 
 def _replaced_by(content: bytes | None, _old: bytes | None) -> bytes | None:

@@ -1,16 +1,18 @@
-"""The clients that kemory knows, each read from one file in `hosts/`.
+"""The clients that kemory knows, each read from one file in `hosts/` or the user's own.
 
 The fields below are that file's keys; docs/clients.md explains them.
 """
 
 import shutil
+import sys
 import tomllib
 from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
 from kemory import paths
-from kemory.connect import locations, shapes
+from kemory.connect import locations, shapes, templates
 from kemory.connect.locations import Location
 from kemory.editing.document import open_document
 from kemory.errors import KemoryError, UsageError
@@ -21,6 +23,7 @@ class Detect:
     commands: list[str] = field(default_factory=list)
     apps: list[str] = field(default_factory=list)
     paths: Location = field(default_factory=list)
+    folders: Location = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -28,8 +31,12 @@ class Server:
     file: Location
     at: list[str]
     entry: dict[str, Any]
+    listed: bool = False
+    strict: bool = False
+    expands: str = ""
     project_file: str | list[str] = ""
     project_at: list[str] = field(default_factory=list)
+    project_entry: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -51,6 +58,10 @@ class Hooks:
     group: dict[str, Any] = field(default_factory=dict)
     header: dict[str, Any] = field(default_factory=dict)
     strict: bool = False
+    shell: str = "sh"
+    gives: list[str] = field(default_factory=lambda: ["brief", "capture"])
+    follows: list[dict[str, Any]] = field(default_factory=list)
+    manifest: dict[str, Any] = field(default_factory=dict)
     windows_shell: str = "powershell"
     approvals_at: list[str] = field(default_factory=list)
     project_file: str | list[str] = ""
@@ -58,9 +69,17 @@ class Hooks:
 
 
 @dataclass(frozen=True)
+class HookScripts:
+    folder: Location
+    agent: str
+    events: list[Event]
+
+
+@dataclass(frozen=True)
 class Script:
     file: Location
     source: str
+    agent: str = "opencode"
     replaces: dict[str, Any] = field(default_factory=dict)
     project_file: str | list[str] = ""
 
@@ -86,17 +105,38 @@ class Host:
     hooks: Hooks | None = None
     script: Script | None = None
     plugin: Plugin | None = None
+    hook_scripts: HookScripts | None = None
     next_step: str = ""
+    run_for_real: bool = False
+
+    @property
+    def memory(self) -> list[str]:
+        """What happens without the model asking: the brief, capture, both or neither."""
+        if self.hooks:
+            return self.hooks.gives
+        return ["brief", "capture"] if self.script or self.hook_scripts else []
+
+    loads: list[str] = field(default_factory=list)  # Clients whose project entries it also loads.
+    root: Path | None = None  # The repository, after `for_project`.
 
     @property
     def automatic_memory(self) -> bool:
-        return bool(self.hooks or self.script)
+        return bool(self.memory)
 
     def is_installed(self) -> bool:
         folders = (Path("/Applications"), Path.home() / "Applications")
         signs = locations.candidates(self.detect.paths)
         signs += [folder / app for folder in folders for app in self.detect.apps]
-        return any(map(shutil.which, self.detect.commands)) or any(map(Path.exists, signs))
+        if any(map(shutil.which, self.detect.commands)) or any(map(Path.exists, signs)):
+            return True
+        # A folder counts only if it holds something that connecting could not have made.
+        files = [part.file for part in (self.server, self.hooks, self.script) if part]
+        ours = {path for file in files for path in locations.candidates(file)}
+        ours |= {parent for path in ours for parent in path.parents}
+        inside = (
+            p for folder in locations.candidates(self.detect.folders) for p in folder.rglob("*")
+        )
+        return any(path not in ours for path in inside)
 
     def for_project(self, root: Path) -> "Host | None":
         """The same client, pointed at a repository's own files. None if it reads no such file."""
@@ -107,9 +147,12 @@ class Host:
         return replace(
             self,
             server=server,
-            hooks=hooks and replace(hooks, approvals_at=[]),  # Those are in the user's own file.
+            hooks=hooks
+            and _followed(replace(hooks, approvals_at=[])),  # Those are per user.
             script=self.script and _in_project(self.script, root),
             plugin=None,
+            hook_scripts=None,
+            root=root,
         )
 
 
@@ -124,23 +167,107 @@ def _in_project(section: _Section, root: Path) -> _Section | None:
     changes: dict[str, Any] = {"file": tuple(files)}
     if at := getattr(section, "project_at", None):
         changes["at"] = at
+    if entry := getattr(section, "project_entry", None):
+        changes["entry"] = entry
     return replace(section, **changes)
 
 
-_SECTIONS = {"server": Server, "detect": Detect, "hooks": Hooks, "script": Script, "plugin": Plugin}
+def _followed(hooks: Hooks) -> Hooks:
+    """The hooks, moved to where the user keeps theirs: a new file would shadow that place."""
+    for place in hooks.follows:
+        usual = locations.choose(hooks.file)
+        file = usual.with_name(place["file"])
+        if file != usual and usual.exists():
+            continue
+        try:
+            is_used = open_document(file, file.read_bytes()).get((place["at"][0],)) is not None
+        except FileNotFoundError:
+            continue
+        except (OSError, KemoryError):
+            is_used = True  # Connecting then refuses that file, and says why.
+        if is_used:
+            return replace(hooks, file=(file,), at=place["at"])
+    return hooks
+
+
+_SECTIONS = {
+    "server": Server,
+    "detect": Detect,
+    "hooks": Hooks,
+    "hook_scripts": HookScripts,
+    "script": Script,
+    "plugin": Plugin,
+}
 
 
 def load() -> dict[str, Host]:
     """Every host that exists on this system, by id."""
-    files = sorted(Path(paths.shipped("hosts")).glob("*.toml"))
-    tables = {file.stem: tomllib.loads(file.read_text("utf-8-sig")) for file in files}
-    hosts = {}
-    for file in files:
+    hosts, _ = _read(paths.state("hosts"))
+    return {
+        id: replace(host, hooks=host.hooks and _followed(host.hooks))
+        for id, host in hosts.items()
+        if locations.candidates(host.server.file)
+    }
+
+
+def problems() -> list[str]:
+    """Why each of the user's host files that is being skipped cannot be used."""
+    return _read(paths.state("hosts"))[1]
+
+
+@cache
+def _shipped() -> dict[str, dict[str, Any]]:
+    files = sorted(Path(paths.shipped("hosts")).glob("*.toml"), key=lambda file: file.stem)
+    return {file.stem: tomllib.loads(file.read_text("utf-8")) for file in files}
+
+
+@cache
+def _read(user_folder: str) -> tuple[dict[str, Host], list[str]]:
+    tables = _shipped()
+    hosts = {id: _build(id, tables) for id in tables}
+    skipped = []
+    for file in sorted(Path(user_folder).glob("*.toml")):
+        id = file.stem.lower()
         try:
-            hosts[file.stem] = _build(file.stem, tables)
-        except (TypeError, KeyError) as error:
-            raise KemoryError(f"{file} does not describe a client: {error}.") from error
-    return {id: host for id, host in hosts.items() if locations.candidates(host.server.file)}
+            table = _merged(tables.get(id, {}), tomllib.loads(file.read_text("utf-8-sig")))
+            hosts[id] = _checked(_build(id, tables | {id: table}))
+        except (OSError, ValueError, TypeError, LookupError, AttributeError) as error:
+            cause = f"{error} is missing or unknown" if isinstance(error, KeyError) else str(error)
+            skipped.append(
+                f"{file} is skipped: {cause.replace('.__init__()', '')}. Fix or delete it."
+            )
+            print(f"Warning: {skipped[-1]}", file=sys.stderr)
+    return hosts, skipped
+
+
+def _merged(shipped: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
+    """The user's keys replace ours one by one, also within a section."""
+    shared = (
+        key for key in own if isinstance(own[key], dict) and isinstance(shipped.get(key), dict)
+    )
+    return shipped | own | {key: shipped[key] | own[key] for key in shared}
+
+
+def _checked(host: Host) -> Host:
+    server, hooks, detect = host.server, host.hooks, host.detect
+    for words in (server.at, detect.commands, detect.apps, hooks.at if hooks else []):
+        if not (isinstance(words, list) and all(isinstance(word, str) for word in words)):
+            raise ValueError(f"{words!r} must be a list of strings")
+    slots = templates.slots(server.entry).keys()
+    if not ("argv" in slots or {"program", "arguments"} <= slots):
+        raise ValueError('server.entry needs "{argv}", or "{program}" and "{arguments}"')
+    templates.fill(server.entry, dict.fromkeys(("argv", "program", "arguments", "name")))
+    if hooks:
+        if "command" not in templates.slots(hooks.handler):
+            raise ValueError('hooks.handler needs "{command}"')
+        if not {hooks.shell, hooks.windows_shell} <= {"sh", "powershell", "none"}:
+            raise ValueError("a shell is sh, powershell or none")
+        known = dict.fromkeys(("command", "event", "kind", "handler"))
+        templates.fill([hooks.at, hooks.handler, hooks.group], known)
+        locations.choose(hooks.file)
+    for location in (server.file, detect.paths, detect.folders):
+        locations.candidates(location)
+    return host
 
 
 def for_file(path: Path) -> Host:
@@ -164,12 +291,12 @@ def _build(id: str, tables: dict[str, dict[str, Any]]) -> Host:
     table = dict(tables[id])
     if isinstance(table.get("hooks"), str):
         table["hooks"] = tables[table["hooks"]]["hooks"]
-    if "hooks" in table:
+    for section in table.keys() & {"hooks", "hook_scripts"}:
         events = [
             Event(kind, event) if isinstance(event, str) else Event(kind, **event)
-            for kind, listed in table["hooks"]["events"].items()
+            for kind, listed in table[section]["events"].items()
             for event in listed
         ]
-        table["hooks"] = table["hooks"] | {"events": events}
+        table[section] = table[section] | {"events": events}
     sections = {name: build(**table[name]) for name, build in _SECTIONS.items() if name in table}
     return Host(id, **(table | sections))

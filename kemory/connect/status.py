@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from kemory.connect import commands, entries, locations, plugins
+from kemory.connect import commands, entries, locations, plugins, vendor
 from kemory.connect.registry import Host
 from kemory.editing.document import Document, open_document
 from kemory.errors import KemoryError
@@ -18,6 +18,7 @@ class Status:
     config: str
     connected: bool = False
     environments: list[str] = field(default_factory=list)
+    served_by: str | None = None  # The vendor's plugin, which counts as connected.
     error: str | None = None
 
 
@@ -31,18 +32,26 @@ def of(host: Host) -> Status:
     else:
         status.connected = bool(calls)
         status.environments = sorted({call.env for call in calls if call and call.env})
+    if served := vendor.plugin_in(host):
+        status.connected, status.served_by = True, served.description
+        status.environments = sorted({*status.environments, vendor.PLUGIN_ENVIRONMENT})
     return status
 
 
 def launched(host: Host, env: str | None = None) -> list[list[str]]:
     """The commands of the entries of ours that the client loads."""
+    return [argv for _, argv in named(host, env)]
+
+
+def named(host: Host, env: str | None = None) -> list[tuple[str, list[str]]]:
+    """The same, each with its name."""
     found = [
-        argv
+        entry
         for file in locations.candidates(host.server.file)
-        for argv in entries.find(host.server, read(file), env).values()
+        for entry in entries.find(host.server, read(file), env).items()
     ]
     if host.plugin and has_plugin(host):
-        found += launched(plugins.inside(host, host.plugin), env)
+        found += named(plugins.inside(host, host.plugin), env)
     return found
 
 

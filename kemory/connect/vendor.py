@@ -8,8 +8,9 @@ from typing import Any
 
 from kemory.auth import account
 from kemory.auth.environments import Environment
-from kemory.connect import locations, status
+from kemory.connect import locations
 from kemory.connect.registry import Host
+from kemory.editing.document import open_document
 from kemory.errors import KemoryError
 
 PLUGIN_ENVIRONMENT = "prod"  # The plugins serve no other.
@@ -41,7 +42,7 @@ def served_by(host: Host, environment: Environment) -> Served | None:
 def plugin_in(host: Host) -> Served | None:
     """The vendor's plugin that the client loads, whichever environment the user has chosen."""
     find = _PLUGINS.get(host.id)
-    return find() if find else None
+    return find() if find and not host.root else None  # A repository's files are for everyone.
 
 
 def _in_claude_code() -> Served | None:
@@ -97,7 +98,7 @@ def _values(pattern: str, key: str) -> list[Any]:
     found = []
     for file in locations.candidates(pattern):
         with suppress(KemoryError, OSError):
-            found.append(status.read(file).get((key,)))
+            found.append(open_document(file, file.read_bytes()).get((key,)))
     return found
 
 

@@ -1,0 +1,87 @@
+"""Reporting what connecting or disconnecting did to each client."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import asdict
+from typing import TYPE_CHECKING
+
+import typer
+from rich.table import Table
+
+from kemory.cli import output
+from kemory.text import count
+
+if TYPE_CHECKING:
+    from kemory.connect.commands import Invocation
+    from kemory.connect.operations import Outcome
+    from kemory.connect.registry import Host
+
+_DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
+
+
+def disconnected(outcomes: list[Outcome], steps: list[str], data: Mapping[str, object]) -> None:
+    if not outcomes:
+        output.note("No client is connected.")
+    verb = "would be disconnected" if data["dry_run"] else "disconnected"
+    _report(outcomes, verb, "was not connected", steps, dict(data))
+
+
+def summary(invocation: Invocation, dry_run: bool) -> dict[str, object]:
+    return {"dry_run": dry_run, "env": invocation.environment.name, "launcher": invocation.launcher}
+
+
+def connected(
+    chosen: list[Host], outcomes: list[Outcome], invocation: Invocation, dry_run: bool
+) -> None:
+    changed = {outcome.id for outcome in outcomes if outcome.changed and not outcome.error}
+    steps = [host.next_step for host in chosen if host.next_step and host.id in changed]
+    steps = [] if dry_run else restart_step(outcomes) + steps
+    verb = "would be connected" if dry_run else "connected"
+    _report(outcomes, verb, "already connected", steps, summary(invocation, dry_run))
+
+
+def restart_step(outcomes: list[Outcome]) -> list[str]:
+    stale = (one for one in outcomes if one.changed and not (one.error or one.reopened))
+    names = ["the client" if outcome.id == "custom" else outcome.name for outcome in stale]
+    return [f"Restart {', '.join(names)}, if open."] if names else []
+
+
+def _report(
+    outcomes: list[Outcome], changed: str, unchanged: str, steps: list[str], data: dict[str, object]
+) -> None:
+    for outcome in outcomes:
+        if outcome.warning:
+            output.warn(outcome.warning)
+        if outcome.error:
+            output.warn(f"{outcome.name}: {outcome.error}", "Error")
+            continue
+        checked = f" (its entry lists {count(len(outcome.tools), 'tool')})" if outcome.tools else ""
+        line = f"{outcome.name} {changed if outcome.changed else unchanged}{checked}"
+        if outcome.served_by:
+            line += f" through {outcome.served_by}, so it gets no second entry"
+        if outcome.reopened:
+            line += ", and reopened"
+        output.note(output.styled("✓ " if outcome.changed else "· ", "green") + output.styled(line))
+    if steps:
+        output.note(output.styled("\nLeft to do:", "bold"))
+        bullets = Table.grid(padding=(0, 1))  # Wraps at words, with a hanging indent.
+        for step in steps:
+            bullets.add_row(" •", output.styled(step))
+        output.note(bullets)
+    ok = not any(outcome.error for outcome in outcomes)
+    items = [asdict(outcome) | {"changed": outcome.changed} for outcome in outcomes]
+    data = data | {"items": items, "next_steps": steps, "ok": ok}
+    output.result(data, lambda: _show_plan(outcomes) if data["dry_run"] else None)
+    if not ok:
+        raise typer.Exit(1)
+
+
+def _show_plan(outcomes: list[Outcome]) -> None:
+    # Two clients can share a file.
+    for diff in dict.fromkeys(diff for outcome in outcomes for diff in outcome.diffs):
+        for line in diff.splitlines():
+            output.show(output.styled(line, _DIFF_COLOURS.get(line[:1], "")))
+    for outcome in outcomes:
+        for command in outcome.commands:
+            output.show(f"Would run: {command}")
