@@ -17,6 +17,7 @@ _FOR_A_FILE = "[0-9a-f]" * 16 + "-*"  # See `undo.state_name`.
 # Files, never whole folders: KEMORY_HOME may hold someone else's `backups` or `cache`.
 _OURS = (
     *(database.FILE_NAME + ending for ending in ("", "-wal", "-shm", "-journal")),
+    "vault.damaged-*",
     "continue.command",
     "default-env",
     "environments.json",
@@ -25,7 +26,9 @@ _OURS = (
     ".*.kemory-tmp",
     ".captured/*",
     f"backups/{_FOR_A_FILE}/*.bak",
+    f"checkouts/{'[0-9a-f]' * 8}",
     f"{custom.FOLDER}/{_FOR_A_FILE}.json",
+    "hook-runs/*.*",
     f"locks/{_FOR_A_FILE}.lock",
     "locks/sign-in-*",
     "locks/sync-[0-9a-f][0-9a-f]*",
