@@ -1,5 +1,6 @@
 """The command tree, and the one place where errors become exit codes."""
 
+import io
 import os
 import sys
 from typing import Annotated
@@ -12,6 +13,7 @@ from kemory.cli import (
     ask,
     browse,
     connect,
+    doctor,
     hook,
     keys,
     mcp,
@@ -19,6 +21,8 @@ from kemory.cli import (
     output,
     overview,
     telemetry,
+    upgrade,
+    uninstall,
 )
 from kemory.errors import Cancelled, KemoryError, UsageError
 
@@ -32,6 +36,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.add_typer(connect.app)
+app.add_typer(uninstall.app)
+app.add_typer(doctor.app)
+app.add_typer(upgrade.app)
 app.add_typer(memories.app)
 app.add_typer(ask.app)
 app.add_typer(overview.app)
@@ -68,6 +75,9 @@ def root(
 
 
 def run(arguments: list[str], flags: dict[str, str]) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # Windows gives a pipe or a file its code page.
+            stream.reconfigure(encoding="utf-8", errors=stream.errors)
     output_format = (flags.get("output") or os.environ.get("KEMORY_OUTPUT") or "text").lower()
     output.options = output.Options(
         env=flags.get("env"),
@@ -79,6 +89,8 @@ def run(arguments: list[str], flags: dict[str, str]) -> int:
     try:
         if output_format not in ("text", "json"):
             raise UsageError(f"--output is text or json, not {output_format!r}.")
+        if os.environ.get(upgrade.COMPLETION_VARIABLE):
+            upgrade.enable_completing()
         tree = typer.main.get_command(app)
         output.options.command = _command_path(tree, arguments)
         status = tree(arguments, prog_name="kemory", standalone_mode=False)

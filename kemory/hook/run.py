@@ -7,7 +7,7 @@ import os
 import sys
 import time
 
-from kemory import flags, settings
+from kemory import flags, hook_runs, settings
 from kemory.auth import environments
 from kemory.errors import UsageError
 from kemory.hook import dialects
@@ -38,12 +38,20 @@ def _run(arguments: list[str], environment_name: str | None) -> str:
         raise UsageError(f"unknown agent {agent!r}; known: {', '.join(dialects.DIALECTS)}")
     if words == ["session-start"]:
         from kemory.hook.session_start import session_start as hook
+    elif words == ["prompt"]:
+        from kemory.hook.prompt import prompt as hook
     elif words == ["capture"]:
         from kemory.hook.capture import capture as hook
     else:
         raise UsageError(f"unknown hook or flag: {' '.join(words)}")
     environment = environments.choose(environment_name)
-    return hook(Event(environment, agent, read_payload(), options)) or ""
+    if settings.switch(hook_runs.CHECK_VARIABLE):
+        from kemory.vault.database import Database
+
+        Database().close()
+        return hook_runs.CHECK_PASSED
+    hook_runs.note(agent, words[0])
+    return hook(Event(environment, agent, read_payload(), options, words[0])) or ""
 
 
 def _give_up_after(seconds: float) -> None:

@@ -20,6 +20,15 @@ FILE_NAME = "vault.db"
 LOCK_WAIT_SECONDS = 30
 
 
+class Damaged(KemoryError):
+    def __init__(self, path: str, cause: str) -> None:
+        super().__init__(
+            f"{path} is damaged ({cause}) and was left as it is. "
+            "Run `kemory doctor --fix` to recover what can be read."
+        )
+        self.cause = cause
+
+
 def slots(values: Sequence[object]) -> str:
     """The placeholders for `IN (…)`."""
     return ", ".join("?" * len(values))
@@ -149,8 +158,5 @@ class Database:
         if code == sqlite3.SQLITE_BUSY:
             return Unavailable(f"Another program keeps {self.path} locked. Try again.")
         if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
-            return KemoryError(
-                f"{self.path} is damaged ({error}) and was left as it is. "
-                "Restore it from a backup, or move it aside to start anew."
-            )
+            return Damaged(self.path, str(error))
         return KemoryError(f"Cannot use {self.path}: {error}.")
