@@ -1,6 +1,6 @@
 """Clients that share a file, or load each other's: it holds one entry and one set of hooks."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from kemory.connect import hooks, locations, registry, status
@@ -17,17 +17,18 @@ def lenders(host: Host) -> list[Host]:
     return [one for one in found if one and _entry_file(one) != _entry_file(host)]
 
 
-def borrowed_entry(host: Host, env: str, connecting: Iterable[Host] = ()) -> Path | None:
+def borrowed_entry(host: Host, env: str, connecting: Sequence[Host] = ()) -> Path | None:
     """Another client's file that gives the host its entry, or is about to."""
-    coming = set(map(_entry_file, connecting))
     for lender in lenders(host):
-        if _entry_file(lender) in coming or _has_entry(lender, env):
+        if _entry_file(lender) in map(_entry_file, connecting) or _has_entry(lender, env):
             return _entry_file(lender)
     return None
 
 
 def needing_entry(host: Host, staying: Iterable[Host]) -> list[Host]:
     """Those that stay, as their own hooks show, and have no entry but the host's."""
+    if not host.root:  # Only a repository's entries are shared.
+        return []
     file = _entry_file(host)
     return [
         other
