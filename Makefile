@@ -38,6 +38,7 @@ lint: $(INSTALLED)
 
 docs: $(INSTALLED)
 	$(BIN)/python -m scripts.command_reference
+	$(BIN)/python -m scripts.client_table
 
 bench: $(INSTALLED)
 	@$(BIN)/python -m bench $(ARGS)

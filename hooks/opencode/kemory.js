@@ -3,6 +3,7 @@
 import { spawn } from "node:child_process"
 
 const KEMORY = __KEMORY_ARGV__
+const AGENT = "__KEMORY_AGENT__"
 const BRIEF_DEADLINE_MS = 3000
 const LOOKUP_DEADLINE_MS = 1000
 
@@ -27,10 +28,10 @@ function start(words, payload, options) {
   return child
 }
 
-function readBrief(payload) {
+function ask(kind, payload) {
   const answer = new Promise((resolve, reject) => {
     const options = { stdio: ["pipe", "pipe", "ignore"], timeout: BRIEF_DEADLINE_MS }
-    const child = start(["hook", "session-start", "--agent", "text"], payload, options)
+    const child = start(["hook", kind, "--agent", AGENT], payload, options)
     const chunks = []
     child.stdout.on("data", (chunk) => chunks.push(chunk))
     child.on("error", reject)
@@ -41,7 +42,7 @@ function readBrief(payload) {
 
 function capture(payload) {
   const options = { stdio: ["pipe", "ignore", "ignore"], detached: true }
-  start(["hook", "capture", "--agent", "opencode"], payload, options).unref()
+  start(["hook", "capture", "--agent", AGENT], payload, options).unref()
 }
 
 // `opencode run` puts quotes around each argument that has a space, and escapes those inside.
@@ -80,13 +81,14 @@ export const KemoryMemory = async ({ client, directory }) => {
       if (!sessionID || !(await belongsToUser(sessionID))) return
       if (!briefs.has(sessionID)) {
         const source = compacted.has(sessionID) ? "compact" : "startup"
-        briefs.set(sessionID, readBrief({ session_id: sessionID, cwd: directory, source }))
+        briefs.set(sessionID, ask("session-start", { session_id: sessionID, cwd: directory, source }))
       }
       const brief = (await briefs.get(sessionID))?.trim()
-      if (brief) output.system.push(brief)
+      // A project's copy of this plugin may have added it already.
+      if (brief && !output.system.some((text) => text.includes(brief))) output.system.push(brief)
     }),
 
-    "chat.message": quietly(({ sessionID }, { message, parts }) => {
+    "chat.message": quietly(async ({ sessionID }, { message, parts }) => {
       const typed = parts.filter((part) => part.type === "text" && !part.synthetic && !part.ignored)
       const text = typed.map((part) => asTyped(part.text)).join("\n")
       if (!text.trim()) return
@@ -96,6 +98,13 @@ export const KemoryMemory = async ({ client, directory }) => {
       })
       const saving = save().then(() => pending.delete(saving))
       pending.add(saving)
+
+      const id = `${typed.at(-1).id}-kemory`
+      if (parts.some((part) => part.id === id) || !(await belongsToUser(sessionID))) return
+      const payload = { session_id: sessionID, cwd: directory, prompt: text }
+      const context = (await ask("prompt", payload))?.trim()
+      if (!context) return
+      parts.push({ id, sessionID, messageID: message.id, type: "text", text: context, synthetic: true })
     }),
 
     dispose: quietly(() => Promise.all(pending)),

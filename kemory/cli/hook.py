@@ -17,6 +17,14 @@ def session_start(agent: Agent = "claude-code") -> None:
 
 
 @app.command()
+def prompt(
+    agent: Agent = "claude-code",
+    event: Annotated[str | None, typer.Option(help="Overrides the input's event.")] = None,
+) -> None:
+    """Start a turn: print the brief if it is due, and store a prompt that no transcript holds."""
+
+
+@app.command()
 def capture(
     agent: Agent = "claude-code",
     transcript: Annotated[str | None, typer.Option(help="Overrides the input's path.")] = None,

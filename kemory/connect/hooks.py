@@ -3,6 +3,8 @@
 They are appended or changed in place, never moved: Codex approves hooks by position.
 """
 
+import re
+import shlex
 from collections.abc import Collection
 from dataclasses import dataclass
 from itertools import takewhile
@@ -11,9 +13,10 @@ from typing import Any
 from kemory.connect import commands, locations, templates
 from kemory.connect.commands import Invocation
 from kemory.connect.registry import Event, Hooks
+from kemory.editing.base import lookup
 from kemory.editing.document import Document, KeyPath
 
-MEMORY_KINDS = ("session-start", "capture")
+MEMORY_KINDS = ("session-start", "prompt", "capture")
 
 
 @dataclass(frozen=True)
@@ -47,7 +50,11 @@ def put(
     for event in (event for event in hooks.events if event.kind in kinds):
         values = _values(hooks, event, invocation)
         at = tuple(templates.fill(hooks.at, values))
-        present = [old for old in unclaimed if old.kind == event.kind and old.at[: len(at)] == at]
+        present = [
+            old
+            for old in unclaimed
+            if old.at[: len(at)] == at and _is_on(hooks, event, old, document)
+        ]
         if not present:
             document.append(at, _render(hooks, event, values))
             continue
@@ -64,9 +71,28 @@ def _root(hooks: Hooks) -> KeyPath:
     return tuple(takewhile(lambda key: "{" not in key, hooks.at))
 
 
+def _is_on(hooks: Hooks, event: Event, found: Found, document: Document) -> bool:
+    """In a flat list of hooks, only the handler itself says which event it is for."""
+    slot = templates.slots(hooks.handler).get("event")
+    is_named = not slot or lookup(document.get(found.at), slot) == event.name
+    return found.kind == event.kind and is_named
+
+
+def _bare(argv: list[str]) -> str:
+    """A line with no operator. On Windows, in the quoting that cmd and sh read alike."""
+    if locations.SYSTEM != "windows":
+        return shlex.join(argv)
+    words = (word.replace("\\", "/") for word in argv)
+    return " ".join(word if re.fullmatch(r"[\w./:-]+", word) else f'"{word}"' for word in words)
+
+
 def _values(hooks: Hooks, event: Event, invocation: Invocation) -> dict[str, Any]:
-    shell = hooks.windows_shell if locations.SYSTEM == "windows" else "sh"
-    command = invocation.hook(shell, event.kind, "--agent", hooks.agent, *event.flags)
+    shell = hooks.windows_shell if locations.SYSTEM == "windows" else hooks.shell
+    words = [event.kind, "--agent", hooks.agent, *event.flags]
+    if shell == "none":
+        command = _bare([*invocation.prefix, "hook", *words])
+    else:
+        command = invocation.hook(shell, *words)
     return {"command": command, "event": event.name, "kind": event.kind}
 
 

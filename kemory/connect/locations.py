@@ -1,6 +1,7 @@
 """Turns the paths in a host file into paths on this machine."""
 
 import glob
+import json
 import os
 import re
 import sys
@@ -13,6 +14,7 @@ Location = str | list[str] | dict[str, str | list[str]] | tuple[Path, ...]
 SYSTEM = {"darwin": "macos", "win32": "windows"}.get(sys.platform, "linux")
 
 _START = re.compile(r"\$\{(\w+)(?::-([^}]*))?\}|~")
+_POINTER = re.compile(r"@\{([^}]*)\}/")
 _APP_FOLDER = {
     "linux": "${XDG_CONFIG_HOME:-~/.config}",
     "macos": "~/Library/Application Support",
@@ -43,9 +45,21 @@ def tilde(path: Path | str) -> str:
     return str("~" / path.relative_to(home) if path.is_relative_to(home) else path)
 
 
+def _pointed_at(pointer: str) -> list[Path]:
+    """The folder that a file names, as plain text or as a JSON string."""
+    try:
+        named = Path(pointer).expanduser().read_text("utf-8-sig").strip()
+        folder = Path(json.loads(named) if named.startswith('"') else named)
+    except (OSError, ValueError):
+        return []
+    return [folder] if folder.is_absolute() else []
+
+
 def _expand(pattern: str) -> list[Path]:
     """Nothing, if the pattern needs a variable that is unset or has a `*` that matches nothing."""
     pattern = pattern.replace("${APP}", _APP_FOLDER[SYSTEM])
+    if pointer := _POINTER.match(pattern):
+        return [folder / pattern[pointer.end() :] for folder in _pointed_at(pointer[1])]
     start = _START.match(pattern)
     if not start:
         root, rest = "/", pattern

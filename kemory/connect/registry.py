@@ -147,8 +147,7 @@ class Host:
         return replace(
             self,
             server=server,
-            hooks=hooks
-            and _followed(replace(hooks, approvals_at=[])),  # Those are per user.
+            hooks=hooks and _followed(replace(hooks, approvals_at=[])),  # Those are per user.
             script=self.script and _in_project(self.script, root),
             plugin=None,
             hook_scripts=None,
@@ -202,7 +201,7 @@ _SECTIONS = {
 
 def load() -> dict[str, Host]:
     """Every host that exists on this system, by id."""
-    hosts, _ = _read(paths.state("hosts"))
+    hosts, _ = _current()
     return {
         id: replace(host, hooks=host.hooks and _followed(host.hooks))
         for id, host in hosts.items()
@@ -212,21 +211,25 @@ def load() -> dict[str, Host]:
 
 def problems() -> list[str]:
     """Why each of the user's host files that is being skipped cannot be used."""
-    return _read(paths.state("hosts"))[1]
+    return _current()[1]
+
+
+def shipped() -> dict[str, Host]:
+    """Our own hosts, without the user's files."""
+    return _read(paths.shipped("hosts"), ())[0]
+
+
+def _current() -> tuple[dict[str, Host], list[str]]:
+    return _read(paths.shipped("hosts"), tuple(sorted(Path(paths.state("hosts")).glob("*.toml"))))
 
 
 @cache
-def _shipped() -> dict[str, dict[str, Any]]:
-    files = sorted(Path(paths.shipped("hosts")).glob("*.toml"), key=lambda file: file.stem)
-    return {file.stem: tomllib.loads(file.read_text("utf-8")) for file in files}
-
-
-@cache
-def _read(user_folder: str) -> tuple[dict[str, Host], list[str]]:
-    tables = _shipped()
+def _read(folder: str, user_files: tuple[Path, ...]) -> tuple[dict[str, Host], list[str]]:
+    files = sorted(Path(folder).glob("*.toml"), key=lambda file: file.stem)
+    tables = {file.stem: tomllib.loads(file.read_text("utf-8")) for file in files}
     hosts = {id: _build(id, tables) for id in tables}
     skipped = []
-    for file in sorted(Path(user_folder).glob("*.toml")):
+    for file in user_files:
         id = file.stem.lower()
         try:
             table = _merged(tables.get(id, {}), tomllib.loads(file.read_text("utf-8-sig")))

@@ -26,6 +26,7 @@ def put(script: Script, file: Path, invocation: Invocation, old: bytes | None) -
     if old and not is_ours(old):
         raise KemoryError(f"{file} is not kemory's plugin. Rename it, then connect again.")
     source = Path(paths.shipped("hooks", script.source)).read_bytes()
+    source = source.replace(b"__KEMORY_AGENT__", script.agent.encode())
     return source.replace(b"__KEMORY_ARGV__", json.dumps(invocation.prefix).encode())
 
 

@@ -17,15 +17,15 @@ _KNOWN: list[tuple[list[str], dict[str, Any]]] = [
 ]
 
 
-def guess(document: Document) -> tuple[list[str], dict[str, Any]]:
-    """The keys of the servers, and the template of an entry."""
+def guess(document: Document) -> tuple[list[str], dict[str, Any], bool]:
+    """The keys of the servers, the template of an entry, and whether they form a list."""
     for at, usual in _KNOWN:
         servers = document.get(tuple(at))
         if isinstance(servers, dict):
-            return at, _like(list(servers.values())) or usual
+            return at, _like(list(servers.values())) or usual, False
         if isinstance(servers, list) and all(_is_named(entry) for entry in servers):
-            return at, {"name": "{name}"} | (_like(servers) or usual)
-    return _KNOWN[0]
+            return at, {"name": "{name}"} | (_like(servers) or usual), True
+    return *_KNOWN[0], False
 
 
 def _is_named(entry: Any) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import time
+import zlib
 
 from kemory import settings, text
 from kemory.errors import KemoryError
@@ -29,8 +30,10 @@ def capture(event: Event) -> str | None:
         return None
     destination = Destination(event.environment)
     try:
-        session = _session_of(destination, event)
-        if (event.agent, event.name.lower()) == ("copilot", "precompact"):
+        session = session_of(destination, event)
+        session.forget("start")  # Any start from here on is a new one.
+        no_brief_follows = event.agent == "copilot" or not event.dialect.hears_start
+        if no_brief_follows and event.name.lower() == "precompact":
             session.note_compaction()
         if not _is_on(event):
             settings.debug("capture is off")
@@ -42,13 +45,30 @@ def capture(event: Event) -> str | None:
                 session, _circumstances(event), int(least), _turn_of(event, session)
             )
         else:
-            found = batches.redacted(prompts.in_payload(event.payload))
-            with session.database:
-                fresh = session.claim(found, rereading=False)
-                destination.keep(session, fresh, _circumstances(event))
+            capture_payload(destination, event)
     finally:
         destination.close(deliver_now=True)
     return None
+
+
+def capture_payload(destination: Destination, event: Event) -> None:
+    """Store the prompts that the client hands to the hook itself."""
+    if not _is_on(event):
+        return
+    session = session_of(destination, event)
+    found = batches.redacted(prompts.in_payload(event.payload))
+    if not found:
+        if event.ends_a_turn:
+            session.forget("turn")
+        return
+    with session.database:
+        if event.dialect.captures_at_prompt and not prompts.turn_in(event.payload):
+            # With no id to go by, the same words are a double until the turn ends or time passes.
+            found[0].echo = False
+            words = f"{zlib.crc32(found[0].text.encode()):x}"
+            if not session.is_first("turn", words, briefly=True):
+                return
+        destination.keep(session, session.claim(found, rereading=False), _circumstances(event))
 
 
 def begin_session(destination: Destination, event: Event) -> None:
@@ -62,7 +82,7 @@ def begin_session(destination: Destination, event: Event) -> None:
                 _capture_transcript(earlier, {"capture_kind": "flush", "end_reason": "unknown"})
         except (OSError, KemoryError) as error:
             settings.debug(f"cannot catch up with {earlier.transcript}: {error}")
-    session = _session_of(destination, event)
+    session = session_of(destination, event)
     is_new = event.field("source") in ("startup", "new", "clear") and not session.position()
     if is_new and session.transcript:
         destination.database.run_if_free(session.saving(0, 0))
@@ -70,7 +90,7 @@ def begin_session(destination: Destination, event: Event) -> None:
 
 def was_compacted(destination: Destination, event: Event) -> bool:
     """Whether the session was, since its last prompt. For clients that start no hook then."""
-    session = _session_of(destination, event)
+    session = session_of(destination, event)
     if event.agent == "gemini-cli" and _is_on(event) and os.path.isfile(session.transcript):
         _capture_transcript(session, {"capture_kind": "incremental", "end_reason": "unknown"})
     return not event.is_subagent and session.take_compaction()
@@ -80,7 +100,7 @@ def _is_on(event: Event) -> bool:
     return event.project.captures and settings.switch("KEMORY_AUTO_CAPTURE", True)
 
 
-def _session_of(destination: Destination, event: Event) -> Session:
+def session_of(destination: Destination, event: Event) -> Session:
     id = event.session_id or os.path.basename(event.transcript).removesuffix(".jsonl")
     path = event.transcript and os.path.abspath(event.transcript)
     return Session(destination, id or "nosession", event.agent, event.project.key, path)
@@ -89,7 +109,7 @@ def _session_of(destination: Destination, event: Event) -> Session:
 def _circumstances(event: Event) -> Json:
     trigger = event.field("trigger")
     reason = event.field("reason") or (f"compact-{trigger}" if trigger else "unknown")
-    kind = "incremental" if event.ends_a_turn else "flush"
+    kind = "incremental" if event.ends_a_turn or event.kind == "prompt" else "flush"
     return {"capture_kind": kind, "end_reason": text.one_line(reason, 40)}
 
 

@@ -7,6 +7,7 @@ import os
 
 from kemory import project, text
 from kemory.errors import UsageError
+from kemory.hook import callers, dialects
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -15,32 +16,44 @@ if TYPE_CHECKING:
 
 MAX_PAYLOAD_BYTES = 64 << 20
 _BOM = b"\xef\xbb\xbf"
-_END_OF_TURN = ("stop", "afteragent", "agentstop")
-_START_OF_TURN = ("userpromptsubmit", "beforeagent")
+_END_OF_TURN = ("stop", "afteragent", "agentstop", "post_agent", "post_cascade_response")
+_NAME = ("hook_event_name", "hookEventName", "hookName", "agent_action_name", "event")
+_SESSION = (
+    *("conversation_id", "conversationId", "session_id", "sessionId"),
+    *("taskId", "trajectory_id"),
+)
+_FOLDER = ("cwd", "workspace_roots", "workspaceRoots", "workspacePaths", "working_dir")
 
 
 class Event:
     def __init__(
-        self, environment: Environment, agent: str, payload: Json, options: dict[str, str]
+        self,
+        environment: Environment,
+        agent: str,
+        payload: Json,
+        options: dict[str, str],
+        kind: str = "",
     ) -> None:
         self.environment = environment
-        self.agent = agent
+        self.kind = kind
+        self.agent = callers.identify(agent, payload)
+        self.dialect = dialects.DIALECTS[self.agent]
         self.payload = payload
-        self.name = options.get("event") or self.field("hook_event_name", "hookEventName", "event")
-        self.session_id = (
-            options.get("session-id")
-            or self.field("conversation_id", "conversationId", "session_id", "sessionId")
-        )[:200]
+        self.name = options.get("event") or self.field(*_NAME)
+        self.session_id = (options.get("session-id") or self.field(*_SESSION))[:200]
         self.transcript = os.path.expanduser(options.get("transcript") or self._transcript())
-        self.project = project.find(self.field("cwd", "workspace_roots") or None)
+        self.project = project.find(self.field(*_FOLDER) or None)
 
     @property
     def is_subagent(self) -> bool:
         return bool(self.field("agent_id", "agentId"))
 
     @property
-    def starts_a_turn(self) -> bool:
-        return self.name.lower() in _START_OF_TURN
+    def prompt(self) -> str:
+        """What the person typed for this turn, not yet redacted. Empty if the event has none."""
+        from kemory.hook import prompts
+
+        return text.well_formed(prompts.typed_in(self.payload))
 
     @property
     def ends_a_turn(self) -> bool:
@@ -58,6 +71,8 @@ class Event:
         return ""
 
     def _transcript(self) -> str:
+        if self.dialect.captures_at_prompt:
+            return ""  # Reading one as well would store each prompt twice.
         path = self.field("transcript_path", "transcriptPath")
         if path or self.agent != "copilot" or not self.session_id:
             return path

@@ -66,9 +66,26 @@ def in_payload(payload: Json) -> list[Prompt]:
     if isinstance(listed := payload.get("prompts"), list):
         given = [(item.get("text"), item.get("id")) for item in listed if isinstance(item, dict)]
     else:
-        turn = payload.get("prompt_id") or payload.get("turn_id") or payload.get("generation_id")
-        given = [(payload.get("prompt"), turn or payload.get("timestamp"))]
+        given = [(typed_in(payload), turn_in(payload) or payload.get("timestamp"))]
     return [Prompt(text, id, echo=not id) for raw, id in given if (text := typed_text(raw))]
+
+
+def turn_in(payload: Json) -> object:
+    return payload.get("prompt_id") or payload.get("turn_id") or payload.get("generation_id")
+
+
+def typed_in(payload: Json) -> str:
+    """The one prompt in a payload, wherever its client puts it."""
+    if "submitted_prompt" in payload:  # Qwen, whose `prompt` has files and notes added.
+        return typed_text(payload["submitted_prompt"])
+    return typed_text(
+        payload.get("prompt")
+        or child(payload, "userPromptSubmit").get("prompt")  # Cline
+        or child(payload, "tool_info").get("user_prompt")  # Windsurf
+        or child(payload, "conversation").get("userPrompt")  # Augment
+        or child(payload, "extra").get("user_message")  # Hermes
+        or (payload.get("event") == "UserPromptSubmit" and payload.get("message"))  # Goose
+    )
 
 
 def in_rows(rows: Iterable[Json]) -> list[Prompt]:
@@ -138,6 +155,10 @@ def _content(row: Json) -> object:
     if kind == "user.message":  # Copilot
         data = child(row, "data")
         return None if data.get("source", "user") != "user" else data.get("content")
+    if kind == "USER_INPUT":  # Antigravity
+        request = str(row.get("content")).partition("<USER_REQUEST>")[2]
+        is_typed = row.get("source") == "USER_EXPLICIT"
+        return request.rpartition("</USER_REQUEST>")[0] if is_typed else None
     if kind == "event_msg":  # Codex
         item = child(payload, "item")
         if payload.get("type") == "item_completed" and item.get("type") == "UserMessage":

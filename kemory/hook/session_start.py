@@ -16,24 +16,43 @@ if TYPE_CHECKING:
 def session_start(event: Event) -> str | None:
     destination = Destination(event.environment)
     try:
-        if not event.starts_a_turn:
-            capture.begin_session(destination, event)
-        elif not capture.was_compacted(destination, event):
+        source = event.field("source")
+        if not _is_due(destination, event, source):
             return None
-        if not settings.switch("KEMORY_CONTEXT", True):
-            settings.debug("KEMORY_CONTEXT is off")
-            return None
-        if destination.outbox:
-            from kemory.vault import remote_brief
-
-            known = remote_brief.briefing(event.environment, event.project, brief.namespaces())
-        else:
-            known = briefing.gather(destination.database, event.project, brief.namespaces())
-        compacted = event.starts_a_turn or event.field("source") == "compact"
-        context, memories = brief.compose(known, event.project.name, compacted=compacted)
-        if not destination.outbox:
-            usage.note(destination.database, "session-start", memories, matched=False)
+        capture.begin_session(destination, event)
+        context = compose(destination, event, compacted=source == "compact")
     finally:
         destination.close()
+    return dialects.give_context(context, event) if context else None
+
+
+def _is_due(destination: Destination, event: Event, source: str) -> bool:
+    session = capture.session_of(destination, event)
+    if not event.dialect.hears_start:
+        session.forget("briefed")  # The next prompt gets it.
+        return False
+    # Devin runs two clients' hook files, and is not known to name its sessions.
+    if event.dialect.asks_once or not (event.session_id or event.agent == "devin"):
+        return True
+    destination.database.set_hurried(True)
+    if session.is_first("start", f"{source} {event.project.key}", briefly=True):
+        return True
+    settings.debug("another hook gives this start's brief")
+    return False
+
+
+def compose(destination: Destination, event: Event, *, compacted: bool) -> str:
+    if not settings.switch("KEMORY_CONTEXT", True):
+        settings.debug("KEMORY_CONTEXT is off")
+        return ""
+    if destination.outbox:
+        from kemory.vault import remote_brief
+
+        known = remote_brief.briefing(event.environment, event.project, brief.namespaces())
+    else:
+        known = briefing.gather(destination.database, event.project, brief.namespaces())
+    context, memories = brief.compose(known, event.project.name, compacted=compacted)
+    if not destination.outbox:
+        usage.note(destination.database, "session-start", memories, matched=False)
     settings.debug(f"gave {len(memories)} notes in {len(context)} characters")
-    return dialects.give_context(context, event)
+    return context

@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+import time
 import zlib
 
 from kemory import clock
+from kemory.errors import KemoryError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from kemory.hook.destination import Destination
     from kemory.hook.prompts import Prompt
+
+DOUBLE_SECONDS = 5  # The hooks that one event starts all begin within this time.
 
 
 class Session:
@@ -64,6 +68,47 @@ class Session:
     def has(self, prompt: Prompt) -> bool:
         """Whether a prompt with this text has been captured in this session."""
         return self._is_marked(self._text_mark(prompt))
+
+    def is_first(self, topic: str, value: str = "", *, briefly: bool = False) -> bool:
+        """Whether this hook is the first to note `value`: ever, or `briefly` for this event.
+
+        If the vault is too busy to take the note, it says yes.
+        """
+
+        def is_noted() -> bool:
+            latest, _, at = self._note(topic).rpartition(" ")
+            is_recent = bool(at) and (not briefly or abs(time.time() - float(at)) < DOUBLE_SECONDS)
+            return is_recent and latest == value
+
+        if is_noted():
+            return False
+        try:
+            with self.database:
+                if is_noted():
+                    return False
+                self.database.run(*self._forgetting(topic))
+                mark = f"{self._span(topic)[0]}{value} {time.time():.3f}"
+                self.database.run("INSERT INTO captured_prompts VALUES (?)", (mark,))
+        except KemoryError:
+            return not is_noted()
+        return True
+
+    def forget(self, *topics: str) -> None:
+        if noted := [topic for topic in topics if self._note(topic)]:
+            self.database.run_if_free(*map(self._forgetting, noted))
+
+    def _note(self, topic: str) -> str:
+        span = self._span(topic)
+        sql = "SELECT mark FROM captured_prompts WHERE mark >= ? AND mark < ?"
+        return str(self.database.value(sql, span) or "").removeprefix(span[0])
+
+    def _forgetting(self, topic: str) -> tuple[str, tuple[str, str]]:
+        return "DELETE FROM captured_prompts WHERE mark >= ? AND mark < ?", self._span(topic)
+
+    def _span(self, topic: str) -> tuple[str, str]:
+        """The bounds of the marks on one topic."""
+        start = f"{self.environment} {self.id} {topic}"
+        return f"{start}:", f"{start};"
 
     def note_compaction(self) -> None:
         self.database.run("INSERT OR IGNORE INTO captured_prompts VALUES (?)", self._compacted)

@@ -22,7 +22,7 @@ _FIRST_WINDOW_BYTES = 1 << 20
 _FINGERPRINT_BYTES = 256
 _WORTH_PARSING = (
     *(b'"user', b'"UserMessage"', b'"queued_command"', b'"agentStop"'),
-    *(b'"$patch"', prompts.GEMINI_COMPACTED.encode()),
+    *(b'"USER_INPUT"', b'"$patch"', prompts.GEMINI_COMPACTED.encode()),
 )
 
 

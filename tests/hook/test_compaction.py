@@ -15,7 +15,7 @@ def test_gemini_gets_the_brief_once_after_compacting_and_no_prompt_is_copied(
 
     def at_the_next_prompt():
         payload = session.payload(hook_event_name="BeforeAgent")
-        return kemory.hook("session-start", payload, agent="gemini-cli")
+        return kemory.hook("prompt", payload, agent="gemini-cli")
 
     session.log(gemini_row("user", "First"))
     assert at_the_next_prompt() == ""
@@ -39,10 +39,10 @@ def test_copilot_gets_the_brief_once_after_compacting(kemory):
     def hook(name, event):
         return kemory.hook(name, {"sessionId": "s"}, "--event", event, agent="copilot")
 
-    assert hook("session-start", "UserPromptSubmit") == ""
+    assert hook("prompt", "UserPromptSubmit") == ""
     hook("capture", "PreCompact")
-    assert "just compacted" in hook("session-start", "UserPromptSubmit")
-    assert hook("session-start", "UserPromptSubmit") == ""
+    assert "just compacted" in hook("prompt", "UserPromptSubmit")
+    assert hook("prompt", "UserPromptSubmit") == ""
 
 
 def test_gemini_keeps_a_repeated_prompt_but_not_a_stop_hook_s_words(kemory, chat, captured):

@@ -30,7 +30,8 @@ def test_opencode_s_plugin_sends_what_was_typed_and_no_sub_agent_s_task(machine)
     machine.write(
         recorder,
         f"#!{sys.executable}\nimport sys\n"
-        f"print(sys.stdin.read(), file=open({str(log)!r}, 'a'))\nprint('The brief')\n",
+        f"print(sys.stdin.read(), file=open({str(log)!r}, 'a'))\n"
+        "print('The brief' if 'session-start' in sys.argv else 'A reminder')\n",
     )
     recorder.chmod(0o755)
     plugin = machine.home / ".config/opencode/plugins/kemory.js"
@@ -45,4 +46,5 @@ def test_opencode_s_plugin_sends_what_was_typed_and_no_sub_agent_s_task(machine)
     assert run.turns[0].text.count("The brief") == resumed.turns[0].text.count("The brief") == 1
     payloads = [json.loads(line) for line in log.read_text().splitlines()]
     assert [prompt["text"] for sent in payloads for prompt in sent.get("prompts", [])] == typed
-    assert len(payloads) == 4  # One brief and one capture for each run.
+    assert len(payloads) == 6  # A brief, a prompt hook and a capture for each run.
+    assert run.turns[0].text.count("A reminder") == 1

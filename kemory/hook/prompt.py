@@ -1,0 +1,47 @@
+"""`hook prompt`: what belongs at the start of a turn."""
+
+from __future__ import annotations
+
+from kemory import settings
+from kemory.errors import KemoryError
+from kemory.hook import capture, dialects
+from kemory.hook.destination import Destination
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from kemory.hook.event import Event
+
+
+def prompt(event: Event) -> str | None:
+    if event.is_subagent:
+        return None
+    destination = Destination(event.environment)
+    try:
+        if event.dialect.captures_at_prompt:
+            capture.capture_payload(destination, event)
+        context = _context(destination, event) if event.dialect.hears_prompt else ""
+    finally:
+        destination.close(deliver_now=event.dialect.captures_at_prompt)
+    return dialects.give_context(context, event) if context else None
+
+
+def _context(destination: Destination, event: Event) -> str:
+    """All that the model is told with this prompt."""
+    try:
+        return _brief_if_due(destination, event)
+    except KemoryError as error:
+        settings.debug(f"no brief: {error}")
+        return ""
+
+
+def _brief_if_due(destination: Destination, event: Event) -> str:
+    """For a client that takes none at the start, or starts no hook after a compaction."""
+    session = capture.session_of(destination, event)
+    compacted = capture.was_compacted(destination, event)
+    destination.database.set_hurried(True)
+    is_first = not event.dialect.hears_start and session.is_first("briefed")
+    if not (is_first or (compacted and session.is_first("start", "compact", briefly=True))):
+        return ""
+    from kemory.hook.session_start import compose
+
+    return compose(destination, event, compacted=compacted)
