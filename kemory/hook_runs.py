@@ -6,16 +6,15 @@ from kemory import paths
 
 CHECK_VARIABLE = "KEMORY_HOOK_CHECK"
 CHECK_PASSED = "kemory-hook-works"  # Hook commands always exit 0, so only output proves anything.
-_FOLDER = "hook-runs"
 
 
 def note(agent: str, hook: str) -> None:
-    file = paths.state(_FOLDER, f"{agent}.{hook}")
+    file = paths.state(_prefix(agent) + hook)
     try:
         try:
             os.utime(file)
         except FileNotFoundError:
-            paths.private_folder(_FOLDER)
+            paths.private_folder()
             os.close(os.open(file, os.O_CREAT | os.O_WRONLY, 0o600))
     except OSError:
         pass  # The hook's own work matters more.
@@ -24,11 +23,15 @@ def note(agent: str, hook: str) -> None:
 def last(agent: str) -> dict[str, float]:
     """When each of the agent's hooks last ran, in seconds since the epoch."""
     try:
-        files = sorted(os.listdir(paths.state(_FOLDER)))
+        files = sorted(os.listdir(paths.state()))
     except FileNotFoundError:
         return {}
     return {
-        name.removeprefix(f"{agent}."): os.path.getmtime(paths.state(_FOLDER, name))
+        name.removeprefix(_prefix(agent)): os.path.getmtime(paths.state(name))
         for name in files
-        if name.startswith(f"{agent}.")
+        if name.startswith(_prefix(agent))
     }
+
+
+def _prefix(agent: str) -> str:
+    return f".ran-{agent}."

@@ -50,17 +50,18 @@ class Origin:
         parts = urlsplit(self.url)
         return url2pathname(parts.path) if parts.scheme == "file" else self.url
 
-    def requirement(self, *, pinned: bool = False) -> str:
-        """What installs from this source again; `pinned`, at the same commit."""
+    def address(self, *, pinned: bool = False) -> str:
+        """The source as installers take it; `pinned`, at the same commit."""
         url, revision = self.url, self.commit if pinned else self.revision
         if self.commit:
             url = f"git+{url}@{revision}" if revision else f"git+{url}"
-        if self.subdirectory:
-            url += f"#subdirectory={self.subdirectory}"
+        return f"{url}#subdirectory={self.subdirectory}" if self.subdirectory else url
+
+    def requirement(self, url: str) -> str:
         return f"kemory[{','.join(self.extras)}] @ {url}" if self.extras else f"kemory @ {url}"
 
     def install_command(self) -> str:
-        what = [self.requirement()]
+        what = [self.requirement(self.address())]
         if self.editable:
             what = [
                 "--editable",

@@ -84,8 +84,8 @@ def _in_shell(line: str, windows_shell: str) -> list[str] | str:
         return ["/bin/sh", "-c", line]
     if windows_shell == "powershell":
         return [shutil.which("powershell") or "pwsh", "-NoProfile", "-Command", line]
-    if windows_shell == "cmd":
-        return f'cmd /d /s /c "{line}"'
+    if windows_shell == "none":
+        return line
     git_bash = Path(shutil.which("git") or "").parent.parent / "bin" / "sh.exe"
     return [shutil.which("sh") or str(git_bash), "-c", line]
 

@@ -16,6 +16,7 @@ from kemory.errors import Conflict
 BACKUPS_PER_FILE = 5
 ATTEMPTS = 10
 LOCK_SECONDS = 30
+_WINDOWS_IN_USE = (5, 32)  # Replacing an open file is "access denied"; deleting it, "in use".
 
 
 @dataclass(frozen=True)
@@ -156,5 +157,8 @@ def _refusing(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
+        if getattr(error, "winerror", None) in _WINDOWS_IN_USE:
+            step = "If a program has it open, close that program and try again."
+            raise refusal(path, str(error.strerror).rstrip("."), step) from error
         where = f" ({error.filename})" if error.filename not in (None, str(path)) else ""
         raise refusal(path, f"{error.strerror or error}{where}") from error

@@ -1,6 +1,7 @@
 import json
 import os
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -30,13 +31,13 @@ def swap(file, old, new):
     file.write_text(file.read_text().replace(old, new))
 
 
-def test_a_sound_setup_passes_and_nothing_is_stored(cursor, doctor, cli, snapshot, kemory):
+def test_a_sound_setup_passes_and_nothing_is_stored(cursor, doctor, snapshot, kemory):
     before = snapshot()
     checks = doctor("--strict", "--fix")
     assert doctor.report.keys() >= {"checks", "cli", "kemory_url", "ok"}
     assert "tools" in checks["mcp host: cursor"]["detail"]
     assert "not run by the client yet" in checks["hooks: cursor"]["detail"]
-    assert (snapshot(), cli("export"), doctor.report["repairs"]) == (before, [], [])
+    assert (snapshot(), kemory.json("export"), doctor.report["repairs"]) == (before, [], [])
 
     kemory.hook("capture", {}, agent="cursor")
     assert "last run: capture" in doctor()["hooks: cursor"]["detail"]
@@ -171,3 +172,27 @@ def test_a_folder_that_gemini_does_not_trust(cli, doctor, put, home, monkeypatch
     assert doctor()["folder trust: gemini-cli"]["status"] == "pass"
     put(".gemini/trustedFolders.json", {str(home): "TRUST_FOLDER", str(project): "DO_NOT_TRUST"})
     doctor.finds("folder trust: gemini-cli", "does not trust")
+
+
+def test_hook_scripts_that_are_dead_missing_or_not_executable(cli, doctor):
+    files = cli("mcp", "install", "--host", "cline")["items"][0]["files"]
+    script = next(file for file in map(Path, files) if file.read_text().startswith("#!"))
+    swap(script, LAUNCHER, "/gone/kemory")
+    doctor.fixes("hooks: cline", "/gone/kemory")
+    script.chmod(0o600)
+    doctor.fixes("hooks: cline", "not executable")
+    script.unlink()
+    doctor.fixes("hooks: cline", "missing")
+
+
+def test_a_user_s_host_file_that_is_wrong(doctor, put):
+    put(".kemory/hosts/mine.toml", "name = ")
+    doctor.finds("host files", "mine.toml")
+
+
+def test_every_client_passes_once_connected(cli, doctor):
+    ids = [host["id"] for host in cli("hosts")["items"]]
+    cli("mcp", "install", "--host", ",".join(ids))
+    checks = doctor()
+    assert {checks[f"mcp host: {id}"]["status"] for id in ids} == {"pass"}
+    assert [name for name in checks if checks[name]["status"] == "fail"] == ["hook approval: codex"]

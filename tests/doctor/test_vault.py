@@ -39,13 +39,13 @@ def spoil_a_page_of_records(file):
     ],
     ids=["a page", "the header", "cut short", "all of it"],
 )
-def test_a_damaged_vault_is_salvaged_and_kept(plant, at_least, file, doctor, cli):
+def test_a_damaged_vault_is_salvaged_and_kept(plant, at_least, file, doctor, cli, kemory):
     plant(file)
     damaged = file.read_bytes()
     assert doctor.fixes("vault", "damaged")["search index"]["status"] == "pass"
     [kept] = file.parent.glob("vault.damaged-*.db")
     assert kept.read_bytes() == damaged
-    said, saved = doctor.report["repairs"][0]["detail"], len(cli("export"))
+    said, saved = doctor.report["repairs"][0]["detail"], len(kemory.json("export"))
     assert saved >= at_least
     assert f"Recovered {saved} records" in said and kept.name in said
     assert ("missing from: records" in said) == (saved < ROWS)

@@ -89,7 +89,7 @@ def test_install_scripts_install_our_build_and_nothing_unverified(
     script, tree, user, machine, tmp_path, install_packages
 ):
     is_sh = script == "install.sh"
-    shell = ["sh"] if is_sh else [tool("powershell/bin/pwsh"), "-NoProfile", "-File"]
+    shell = ["sh"] if is_sh else [tool("powershell/powershell/pwsh"), "-NoProfile", "-File"]
     checksum_flag = "--sha256" if is_sh else "-Sha256"
     command = machine.home / ".local" / "bin" / "kemory"
     published = shutil.move(tree / "dist", tmp_path / "Zoë's downloads")

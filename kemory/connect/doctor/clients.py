@@ -22,6 +22,8 @@ _SEE_ABOVE = "Correct what that says, and any failure above, then run `kemory do
 
 
 def every_client(context: Context) -> Iterator[Finding]:
+    for problem in registry.problems():
+        yield failed("host files", problem, "Correct or remove that file.")
     with ThreadPoolExecutor() as pool:
         clients = list(pool.map(partial(_examine, context), registry.load().values()))
     for _, findings in clients:
@@ -38,12 +40,13 @@ def _examine(context: Context, host: Host) -> tuple[bool, list[Finding]]:
         if home := wiring.other_home:
             detail = f"uses another state folder: check it with --home {locations.tilde(home)}"
             return True, [Finding(check, "skip", detail)]
-        if not (wiring.is_connected or host.is_installed()):
+        plugin = vendor.plugin_in(host)
+        if not (wiring.is_connected or plugin or host.is_installed()):
             return False, []
         served = vendor.served_by(host, wiring.environments[-1]) if wiring.envs[-1] else None
         if served:
             return True, list(_beside_vendor(check, wiring, served))
-        if not wiring.is_connected and (plugin := vendor.plugin_in(host)):
+        if not wiring.is_connected and plugin:
             return True, [Finding(check, "pass", f"uses hosted Kemory, by {plugin.description}")]
         if not wiring.is_connected:
             return False, [_unconnected(check, wiring)]
@@ -116,21 +119,22 @@ def _require_own_path(program: str) -> None:
 
 def _hooks(wiring: Wiring) -> Iterator[Finding]:
     host = wiring.host
-    if not host.automatic_memory:
+    spec = host.hooks or host.script or host.hook_scripts
+    if not spec:
         return
     check = f"hooks: {host.id}"
+    shell = host.hooks.windows_shell if host.hooks else "powershell"
     try:
         _require_every_hook(wiring)
         for line in dict.fromkeys(hook.line for hook in wiring.hooks):
-            assert host.hooks
             _require_own_path(shlex.split(line.removeprefix("& "))[0])
-            wiring.context.once(probe.try_hook, line, host.hooks.windows_shell)
+            wiring.context.once(probe.try_hook, line, shell)
         if wiring.entries and _is_comparable(wiring) and not wiring.is_as_connect_writes():
             raise KemoryError("They differ from what `kemory connect` writes.")
     except KemoryError as error:
         yield failed(check, str(error), wiring.remedy(_SEE_ABOVE))
         return
-    runs = hook_runs.last(host.hooks.agent if host.hooks else host.id)
+    runs = hook_runs.last(spec.agent)
     ages = [f"{kind} {duration(max(0, time.time() - at))} ago" for kind, at in runs.items()]
     when = f"last run: {', '.join(ages)}" if ages else "not run by the client yet"
     envs = ", ".join(sorted({hook.env for hook in wiring.hooks}))
@@ -150,8 +154,11 @@ def _require_every_hook(wiring: Wiring) -> None:
         file = locations.choose(host.script.file)
         if not (file.exists() and scripts.is_ours(file.read_bytes())):
             raise KemoryError(f"Its plugin, {locations.tilde(file)}, is missing.")
-    if host.hooks:
-        possible = Counter(event.kind for event in host.hooks.events)
+    for hook in wiring.hooks:
+        if hook.script and not os.access(hook.script, os.X_OK):
+            raise KemoryError(f"{locations.tilde(hook.script)} is not executable.")
+    if spec := host.hooks or host.hook_scripts:
+        possible = Counter(event.kind for event in spec.events)
         present = Counter(hook.kind for hook in wiring.hooks)
         if missing := [kind for kind in possible - present if kind in hooks.MEMORY_KINDS]:
             raise KemoryError(f"Hooks are missing: {', '.join(missing)}.")

@@ -53,11 +53,13 @@ def examine(environment_name: str | None, consent: desktop.Consent) -> Report:
 
 def _chosen(name: str | None) -> environments.Environment | None:
     try:
-        return environments.choose(name)
-    except (KemoryError, OSError):
+        chosen = environments.choose(name)
+    except (KemoryError, OSError, ValueError):
         if name and not state.environments_trouble():
             raise  # A mistyped --env is no fault of the installation.
         return None
+    is_sound = chosen.name in environments.BUILT_IN or not state.environments_trouble()
+    return chosen if is_sound else None
 
 
 def _url(environment: environments.Environment | None) -> str:
@@ -76,4 +78,6 @@ def _run(context: Context, named: tuple[str, Check]) -> list[Finding]:
         findings.extend(check(context))
     except (KemoryError, OSError) as error:
         findings.append(failed(name, reason(error), "Correct that, then run `kemory doctor`."))
+    except Exception as error:  # Doctor meets broken files, and the other checks must still show.
+        findings.append(failed(name, f"The check broke off: {error!r}.", "Report it as a bug."))
     return findings

@@ -26,9 +26,12 @@ _PRIVATE = (
 
 def environments_trouble() -> str:
     try:
-        environments.known()
+        known = environments.known()
     except (KemoryError, OSError) as error:
         return reason(error)
+    for name, environment in known.items():
+        if not all(isinstance(value, str) for value in vars(environment).values()):
+            return f"In {environments.profiles_path()}, a value of {name!r} is not text."
     return ""
 
 

@@ -12,6 +12,7 @@ from kemory.connect import (
     commands,
     desktop,
     entries,
+    hook_scripts,
     hooks,
     launcher,
     locations,
@@ -25,7 +26,6 @@ from kemory.connect.commands import Invocation
 from kemory.connect.doctor.findings import Context, Repair
 from kemory.connect.registry import Host
 from kemory.editing import plan as edits
-from kemory.editing.document import Document
 from kemory.errors import KemoryError
 
 
@@ -42,6 +42,7 @@ class Hook:
     kind: str
     line: str
     env: str
+    script: Path | None = None  # For a client that runs a file for each event.
 
 
 class Wiring:
@@ -52,6 +53,7 @@ class Wiring:
         places = [host, plugins.inside(host, plugin)] if plugin else [host]
         self.entries = [entry for place in places for entry in self._entries_in(place)]
         self.hooks = [hook for place in places for hook in self._hooks_in(place)]
+        self.hooks += self._hooks_in_scripts()
         self.is_connected = bool(self.entries or plugin)
         # Connecting takes the hooks over, so the environment that has them comes last.
         names = [one.env for one in self.entries] or [one.env for one in self.hooks]
@@ -92,6 +94,10 @@ class Wiring:
         diffs = surplus + [diff for one in previews for diff in one.diffs]
         diffs += [f"Run: {command}" for one in previews for command in one.commands]
         diffs += [f"Install as a uv tool: {found.requirement}"] if found.requirement else []
+        inert = [
+            one.script for one in self.hooks if one.script and not os.access(one.script, os.X_OK)
+        ]
+        diffs += [f"Make executable: {file}" for file in inert]
         if not diffs:
             return otherwise
         summary = f"Connect {self.host.name} to {', '.join(self.envs)}"
@@ -125,12 +131,8 @@ class Wiring:
     def _without_duplicates(self) -> list[edits.Edit]:
         plan = plans.Plan()
         for entry in self.duplicates():
-            plan.edit(entry.file, partial(self._remove, entry.name))
+            plan.edit(entry.file, partial(entries.remove_named, self.host.server, entry.name))
         return [step for step in plan.steps if isinstance(step, edits.Edit)]
-
-    def _remove(self, name: str, document: Document) -> None:
-        if name in entries.find(self.host.server, document):  # It may have changed hands since.
-            document.remove((*self.host.server.at, name))
 
     def _entries_in(self, place: Host) -> list[Entry]:
         return [
@@ -148,6 +150,16 @@ class Wiring:
             (one.kind, document.get((*one.at, *slot))) for one in hooks.find(place.hooks, document)
         ]
         return [Hook(kind, line, self._env(commands.hook_call(line))) for kind, line in lines]
+
+    def _hooks_in_scripts(self) -> list[Hook]:
+        folder = self.host.hook_scripts
+        return [
+            Hook(call.words[1], line, self._env(call), file)
+            for event in (folder.events if folder else ())
+            if folder and (file := hook_scripts.file_of(folder, event)).is_file()
+            for line in file.read_text("utf-8-sig", "replace").splitlines()
+            if (call := commands.hook_call(line))
+        ]
 
     def _env(self, call: commands.Call | None) -> str:
         return ((call and call.env) or self._default).lower()
