@@ -56,6 +56,7 @@ class Bench:
             "HOME": str(home),
             "PATH": os.defpath,
             "LANG": "C.UTF-8",
+            "KEMORY_EMBEDDING_MODEL": "none",
             "PYTHON_KEYRING_BACKEND": "keyring.backends.fail.Keyring",
         }
         self.run("git", "init", "--quiet")

@@ -35,6 +35,7 @@ def home(tmp_path, monkeypatch):
         "PATH": tmp_path / "bin",  # Empty, so that no client on this machine is found.
         "LANG": "C.UTF-8",
         "TZ": "UTC",
+        "KEMORY_EMBEDDING_MODEL": "none",  # Or `connect` would download one.
         "PYTHON_KEYRING_BACKEND": "keyring.backends.fail.Keyring",
     }.items():
         monkeypatch.setenv(name, str(value))

@@ -21,8 +21,8 @@ from kemory.cli import (
     output,
     overview,
     telemetry,
-    upgrade,
     uninstall,
+    upgrade,
 )
 from kemory.errors import Cancelled, KemoryError, UsageError
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import sys
 
 from kemory import paths, settings
 from kemory.auth import account
@@ -23,21 +22,9 @@ def wake(environment: Environment, *, from_hook: bool = False) -> None:
     """
     if environment.is_embedded or not account.current(environment).signed_in:
         return
-    import subprocess
+    from kemory import detach
 
-    folder = paths.private_folder()
-    no_window = getattr(subprocess, "CREATE_NO_WINDOW", 0)
-    own_group = getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0)
-    child = subprocess.Popen(
-        [sys.executable, "-P", "-m", "kemory.vault.sync", environment.name],
-        cwd=folder,
-        env=os.environ | {"KEMORY_HOME": folder},
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        start_new_session=True,
-        creationflags=no_window | own_group,
-    )
+    child = detach.start("kemory.vault.sync", environment.name)
     if from_hook and any(map(settings.switch, _THROWAWAY_MACHINE)):
         child.wait()
 

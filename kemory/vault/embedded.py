@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+from itertools import islice
+
 from kemory import text
 from kemory.errors import Conflict, KemoryError, NotFound, UsageError
-from kemory.vault import briefing, evidence, naming, records, scope, search_index, usage
+from kemory.vault import briefing, evidence, naming, records, scope, usage
+from kemory.vault.search import index, ranking
+from kemory.vault.search.meaning import Meaning
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,6 +27,7 @@ class EmbeddedVault:
         self.database = database
         self.project = project
         self.author = author
+        self.meaning = Meaning(database)
 
     def store(self, draft: Draft) -> Memory:
         personal = naming.personal_namespace(draft)
@@ -56,9 +61,9 @@ class EmbeddedVault:
         limit, offset = search["limit"], search["offset"]
         page = {"limit": limit, "offset": offset}
         if query := search.get("query"):
-            matches = search_index.best_matches(self.database, query, within, offset + limit)
-            floor = search.get("min_relevance", 0)
-            items = [records.as_memory(*match) for match in matches[offset:] if match[1] >= floor]
+            ranked = self._ranked(query, within, search["search_mode"])
+            relevant = (match for match in ranked if match[1] >= search.get("min_relevance", 0))
+            items = [self._memory(*match) for match in islice(relevant, offset, offset + limit)]
             return {"items": items, "total": len(items), "total_mode": "page", **page}
         rows = self.database.run(
             f"SELECT * FROM records WHERE {within.sql} ORDER BY seq DESC LIMIT ? OFFSET ?",
@@ -97,8 +102,8 @@ class EmbeddedVault:
         row = self._find(memory_id)
         projects = [records.PERSONAL, row["project"], *self.project.keys]
         others = scope.live().among("+project", projects).where("seq != ?", row["seq"])
-        matches = search_index.best_matches(self.database, row["content"], others, SIMILAR)
-        return [records.as_memory(*match) for match in matches]
+        ranked = self._ranked(row["content"], others, "hybrid")
+        return [self._memory(*match) for match in islice(ranked, SIMILAR)]
 
     def edit(self, memory_id: str, changes: Draft) -> Memory:
         with self.database:
@@ -176,8 +181,8 @@ class EmbeddedVault:
         probe = f"probe {records.new_id()}"
         stored = self.store({"content": probe, "namespace": "user:probe", "ttl_seconds": 60})
         try:
-            found = search_index.best_matches(self.database, probe, scope.live(), 1)
-            if [row["id"] for row, _ in found] != [stored["memory_id"]]:
+            found = islice(self._ranked(probe, scope.live(), "fts"), 1)
+            if [self._memory(seq)["memory_id"] for seq, _ in found] != [stored["memory_id"]]:
                 raise KemoryError(f"{self.database.path} stored a test memory but cannot find it.")
         finally:
             self._delete(stored["memory_id"])
@@ -198,9 +203,15 @@ class EmbeddedVault:
             raise NotFound(f"That memory was forgotten. `kemory restore {prefix}` brings it back.")
         return rows[0]
 
-    def _memory(self, seq: int) -> Memory:
+    def _ranked(self, query: str, within: scope.Scope, mode: str) -> Iterator[tuple[int, float]]:
+        probe = None if mode == "fts" else self.meaning.probe(query)
+        if mode == "dense" and not probe:
+            raise KemoryError("Searching by meaning needs a model. `kemory model` sets one up.")
+        return ranking.rank(self.database, query, within, probe, by_words=mode != "dense")
+
+    def _memory(self, seq: int, score: float | None = None) -> Memory:
         (row,) = self.database.run("SELECT * FROM records WHERE seq = ?", (seq,))
-        return records.as_memory(row)
+        return records.as_memory(row, score)
 
     def _change(self, row: Row, values: Json, event: str, reason: str | None = None) -> None:
         records.change(self.database, row, values, event, self.author, reason)
@@ -208,7 +219,7 @@ class EmbeddedVault:
     def _delete(self, memory_id: str) -> None:
         with self.database:
             seq = self._find(memory_id, forgotten=True)["seq"]
-            search_index.remove(self.database, seq)
+            index.remove(self.database, seq)
             self.database.run("DELETE FROM records WHERE seq = ?", (seq,))
 
     def _exact_repeat(self, content: str, namespace: str, project: str) -> Row | None:

@@ -29,6 +29,8 @@ CREATE TABLE records (
 );
 CREATE INDEX records_by_project ON records (project, kind, seq) WHERE status = 'active';
 CREATE INDEX records_by_namespace ON records (namespace, seq) WHERE status = 'active';
+CREATE INDEX records_by_session ON records (session_id, seq) WHERE session_id IS NOT NULL;
+CREATE INDEX records_by_time ON records (coalesce(occurred_at, created_at));
 CREATE INDEX records_by_checksum ON records (checksum);
 CREATE INDEX records_pinned ON records (seq) WHERE pinned = 1;
 
@@ -44,8 +46,18 @@ CREATE TABLE history (
 CREATE INDEX history_by_record ON history (record);
 
 CREATE VIRTUAL TABLE search_index USING fts5(
-    terms, tokenize = 'porter unicode61 remove_diacritics 2'
+    terms, facets, columnsize = 0, tokenize = 'porter unicode61 remove_diacritics 2'
 );
+
+CREATE TABLE vector_model (id TEXT NOT NULL);
+CREATE TABLE unembedded (record INTEGER PRIMARY KEY);
+CREATE TABLE vectors (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    record INTEGER NOT NULL UNIQUE,
+    signs BLOB NOT NULL,
+    vector BLOB NOT NULL
+);
+CREATE INDEX vectors_signs ON vectors (id, record, signs);
 
 CREATE TABLE recalls (
     at TEXT NOT NULL,

@@ -8,7 +8,7 @@ import zlib
 
 from kemory import clock
 from kemory.project import key_for_name
-from kemory.vault import search_index
+from kemory.vault.search import index
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -73,7 +73,7 @@ def insert(database: Database, draft: Draft, *, kind: str, project: str, author:
         list(values.values()),
     )
     seq: int = database.value("SELECT last_insert_rowid()")
-    search_index.add(database, seq, draft["content"])
+    index.add(database, [values | {"seq": seq}])
     return seq
 
 
@@ -92,10 +92,10 @@ def change(
         " VALUES (?, ?, ?, ?, ?, ?)",
         (row["seq"], now, event, actor, reason, previous_content),
     )
-    if previous_content is not None or "status" in values:
-        search_index.remove(database, row["seq"])
+    if any(values.get(name, row[name]) != row[name] for name in index.INDEXED_COLUMNS):
+        index.remove(database, row["seq"])
         if values.get("status", row["status"]) == "active":
-            search_index.add(database, row["seq"], content)
+            index.add(database, [dict(row) | values])
 
 
 def status(row: Row) -> str:

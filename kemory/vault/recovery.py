@@ -13,8 +13,8 @@ from typing import Any
 
 from kemory import clock, files, paths
 from kemory.errors import KemoryError, Unavailable
-from kemory.vault import search_index
 from kemory.vault.database import FILE_NAME, LOCK_WAIT_SECONDS, Damaged, Database
+from kemory.vault.search import index
 
 _HEADER_BYTES = 100
 _SIZE_AND_FREE_LIST = slice(28, 40)  # In the header. Zeros mean "as long as the file" and "none".
@@ -48,9 +48,9 @@ def misfiled(database: Database) -> int:
 def rebuild_index(database: Database) -> None:
     with database:
         for (seq,) in database.run(_INDEXED):
-            search_index.remove(database, seq)
-        for row in database.stream("SELECT seq, content FROM records WHERE status = 'active'"):
-            search_index.add(database, row["seq"], row["content"])
+            index.remove(database, seq)
+        for row in database.stream("SELECT * FROM records WHERE status = 'active'"):
+            index.add(database, [row])
 
 
 def recover() -> Recovered:

@@ -13,17 +13,24 @@ if TYPE_CHECKING:
 
 
 class Scope:
-    """A condition on the `records` table, with its values."""
+    """A condition on the `records` table, with its values.
 
-    def __init__(self, sql: str, *values: object) -> None:
+    `facets` repeat parts of it for the search index: a record has one of each list.
+    """
+
+    def __init__(self, sql: str, *values: object, facets: tuple[list[str], ...] = ()) -> None:
         self.sql = sql
         self.values = values
+        self.facets = facets
 
-    def where(self, sql: str, *values: object) -> Scope:
-        return Scope(f"{self.sql} AND {sql}", *self.values, *values)
+    def where(self, sql: str, *values: object, facet: list[str] | None = None) -> Scope:
+        facets = (*self.facets, facet) if facet else self.facets
+        return Scope(f"{self.sql} AND {sql}", *self.values, *values, facets=facets)
 
     def among(self, column: str, values: list[str]) -> Scope:
-        return self.where(f"{column} IN ({slots(values)})", *values)
+        """`column` is one of the index's facet columns."""
+        facet = [f"{column.lstrip('+')} {value}" for value in values]
+        return self.where(f"{column} IN ({slots(values)})", *values, facet=facet)
 
 
 def live() -> Scope:
@@ -42,9 +49,10 @@ def for_search(search: Search, project: Project) -> Scope:
     if not (search.get("all_projects") or names_another_project):
         scope = seen_from(project, scope)
     if namespace:
-        scope = scope.where("namespace = ?", namespace)
+        scope = scope.among("namespace", [namespace])
     if content_type := search.get("content_type"):
-        scope = scope.where("content_type = ?", content_type)
+        scope = scope.among("content_type", [content_type])
     for tag in search.get("tags", []):
-        scope = scope.where("? IN (SELECT value FROM json_each(metadata, '$.tags'))", tag)
+        is_tagged = "? IN (SELECT value FROM json_each(metadata, '$.tags'))"
+        scope = scope.where(is_tagged, tag, facet=[f"tag {tag}"])
     return scope

@@ -40,7 +40,9 @@ def test_purge_leaves_no_trace_of_a_used_installation(kemory, cli, put, home, ma
     cli("connect", "--host", "claude-code,cursor,opencode")
     cli("mcp", "install", "--config", "tool.json")
     cli("remember", "Herons nest by the weir")
-    kemory.hook("session-start", {"session_id": "s", "cwd": make_repo("shop", "git@example.com:a/shop")})
+    kemory.hook(
+        "session-start", {"session_id": "s", "cwd": make_repo("shop", "git@example.com:a/shop")}
+    )
     with MockVault(community=True) as vault:
         sign_in(home, vault)
         Cache(account.current(environments.choose("team"))).write("brief", "Herons")

@@ -98,6 +98,11 @@ class Windows:
     def shell(self, name, line, stdin):
         if name == "sh":
             return self.finish(self.start("/bin/sh", "-c", line), stdin)
-        pwsh = [tool("powershell/powershell/pwsh"), "-NoProfile", "-Command", FIND_WINDOWS_PATHS + line]
+        pwsh = [
+            tool("powershell/powershell/pwsh"),
+            "-NoProfile",
+            "-Command",
+            FIND_WINDOWS_PATHS + line,
+        ]
         env = POWERSHELL_SETTINGS | {"WINDOWS_PATH": KEMORY}
         return self.finish(self.start(*pwsh, env=env), stdin)

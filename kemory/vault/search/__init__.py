@@ -1,0 +1,1 @@
+"""Finding records: by their words always, and by meaning when a model is installed."""

@@ -1,0 +1,114 @@
+"""Text as search terms. The index stems words and drops accents; this adds what it cannot see."""
+
+from __future__ import annotations
+
+import re
+
+MAX_TERMS = 32
+PART_WEIGHT = 0.5  # Of one word in an identifier, or one character in a run of Chinese.
+
+_WORD = r"[^\W_]+"
+_CAMEL_BREAK = r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})"
+# Scripts that put no spaces between words: Thai, kana, Han and, for its endings, Hangul.
+_UNSPACED = "([\u0e01-\u0e5b\u3041-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7af]+)"
+_HAN = ("\u3400", "\u9fff")
+
+STOP_WORDS = frozenset(
+    """
+    a about above after again all also am an and any are as at be because been before being below
+    between both but by can could d did didn do does doesn doing don done down during each few for
+    from further had has have having he her here hers him his how i if in into is isn it its just
+    let ll m me might more most must my no nor not now of off on once only or other our out over own
+    please re s same shall she should so some such t than that the their them then there these they
+    this those through to too under until up us ve very was we were what when where which while who
+    whom whose why will with would you your
+    """.split()  # noqa: SIM905
+)
+# What a suffix stemmer cannot relate.
+_IRREGULAR = """
+    become/became begin/began/begun break/broke/broken bring/brought build/built buy/bought
+    catch/caught child/children choose/chose/chosen come/came draw/drew/drawn drive/drove/driven
+    eat/ate/eaten fall/fell/fallen feel/felt find/found fly/flew/flown forget/forgot/forgotten
+    freeze/froze/frozen get/got give/gave/given go/went/gone grow/grew/grown hear/heard
+    hide/hid/hidden hold/held index/indices keep/kept know/knew/known leave/left lose/lost make/made
+    mean/meant meet/met pay/paid person/people run/ran say/said see/saw/seen sell/sold send/sent
+    speak/spoke/spoken spend/spent take/took/taken teach/taught tell/told think/thought
+    throw/threw/thrown win/won write/wrote/written
+"""
+_FORMS = {word: group.split("/") for group in _IRREGULAR.split() for word in group.split("/")}
+
+
+class Term:
+    """Matches a text that holds any of the `spellings`, each a word or a phrase."""
+
+    def __init__(self, spellings: list[str], weight: float = 1, is_name: bool = False) -> None:
+        self.spellings = spellings
+        self.weight = weight
+        self.is_name = is_name  # An identifier, a path or a code: something that prose lacks.
+
+
+def indexable(text: str) -> str:
+    """The text with its identifiers both split and joined, and unspaced scripts in pairs."""
+    text = _normalised(text)
+    if not text.isascii():
+        text = re.sub(_UNSPACED, lambda run: f" {' '.join([*_pairs(run[0]), *run[0]])} ", text)
+    joined = []
+    chunks = text.split()
+    for index, chunk in enumerate(chunks):
+        if "_" in chunk or not (chunk[1:].islower() or len(chunk) == 1):
+            for name in re.findall(r"\w+", chunk):
+                if len(parts := _parts(name)) > 1:
+                    joined.append("".join(parts))
+            chunks[index] = re.sub(_CAMEL_BREAK, " ", chunk)
+    return " ".join([*chunks, *joined]).casefold()
+
+
+def of_query(query: str) -> list[Term]:
+    """The distinct terms, without stop words unless there is nothing else."""
+    query = _normalised(query)
+    pieces = [query] if query.isascii() else re.split(_UNSPACED, query)
+    found = [term for chunk in " ".join(pieces[::2]).split() for term in _of_chunk(chunk)]
+    for run in pieces[1::2]:
+        found += [Term([pair]) for pair in _pairs(run) or [run]]
+    for run in pieces[1::2]:
+        found += [Term([c], PART_WEIGHT) for c in run if _HAN[0] <= c <= _HAN[1]]
+    distinct: dict[str, Term] = {}
+    for term in found:
+        distinct.setdefault(term.spellings[0], term)
+    telling = [term for spelling, term in distinct.items() if spelling not in STOP_WORDS]
+    return (telling or list(distinct.values()))[:MAX_TERMS]
+
+
+def words(text: str) -> set[str]:
+    """The distinct words that say something."""
+    return set(re.findall(_WORD, indexable(text))) - STOP_WORDS
+
+
+def _of_chunk(chunk: str) -> list[Term]:
+    """The terms of something without spaces, such as `deploys`, `getUserById` or `src/app.py`."""
+    parts = _parts(chunk.replace("’", "'").partition("'s")[0])
+    if len(parts) == 1:
+        is_code = not parts[0].isalpha() and not parts[0].isdigit()
+        return [Term(_FORMS.get(parts[0], parts), is_name=is_code)]
+    if all(part in STOP_WORDS for part in parts):
+        return [Term([part]) for part in parts]
+    is_name = not chunk.strip(".,;:!?()").replace("-", "").replace("'", "").isalpha()
+    whole = Term(["".join(parts), " ".join(parts)], is_name=is_name or "-" not in chunk)
+    return [whole, *(Term([part], PART_WEIGHT) for part in parts)]
+
+
+def _parts(name: str) -> list[str]:
+    spaced = name if name[1:].islower() else re.sub(_CAMEL_BREAK, " ", name)
+    return re.findall(_WORD, spaced.casefold())
+
+
+def _pairs(run: str) -> list[str]:
+    return [run[start : start + 2] for start in range(len(run) - 1)]
+
+
+def _normalised(text: str) -> str:
+    if text.isascii():
+        return text
+    import unicodedata
+
+    return unicodedata.normalize("NFKC", text)
