@@ -15,6 +15,7 @@ from kemory.cli import (
     connect,
     doctor,
     hook,
+    importing,
     keys,
     mcp,
     memories,
@@ -42,6 +43,7 @@ app.add_typer(upgrade.app)
 app.add_typer(memories.app)
 app.add_typer(ask.app)
 app.add_typer(overview.app)
+app.add_typer(importing.app)
 app.add_typer(browse.app)
 app.add_typer(keys.app, name="keys", rich_help_panel="Account")
 app.add_typer(telemetry.app)
