@@ -40,6 +40,15 @@ def note(name: str, more: dict[str, str]) -> None:
     put(name, noted(name) | more)
 
 
+def delete() -> None:
+    """Delete the file, unless it is another program's: KEMORY_HOME can be a shared folder."""
+    try:
+        if any(name.startswith(tuple(DEFAULTS)) for name in _read()):
+            os.unlink(paths.state("config.json"))
+    except KemoryError:
+        pass  # Nobody can tell whose it is.
+
+
 def _read() -> dict[str, Any]:
     path = paths.state("config.json")
     try:

@@ -43,7 +43,7 @@ def connected(
 
 def restart_step(outcomes: list[Outcome]) -> list[str]:
     stale = (one for one in outcomes if one.changed and not (one.error or one.reopened))
-    names = ["the client" if outcome.id == "custom" else outcome.name for outcome in stale]
+    names = ["the client" if one.id == "custom" else one.name for one in stale if one.installed]
     return [f"Restart {', '.join(names)}, if open."] if names else []
 
 
@@ -58,11 +58,15 @@ def _report(
             continue
         checked = f" (its entry lists {count(len(outcome.tools), 'tool')})" if outcome.tools else ""
         line = f"{outcome.name} {changed if outcome.changed else unchanged}{checked}"
+        if not outcome.installed:
+            written = "would be written" if data["dry_run"] and outcome.changed else "is ready"
+            line = f"{outcome.name} was not found here. Its config {written}{checked}"
         if outcome.served_by:
             line += f" through {outcome.served_by}, so it gets no second entry"
         if outcome.reopened:
             line += ", and reopened"
-        output.note(output.styled("✓ " if outcome.changed else "· ", "green") + output.styled(line))
+        mark = "✓ " if outcome.changed and outcome.installed else "· "
+        output.note(output.styled(mark, "green") + output.styled(line))
     if steps:
         output.note(output.styled("\nLeft to do:", "bold"))
         bullets = Table.grid(padding=(0, 1))  # Wraps at words, with a hanging indent.

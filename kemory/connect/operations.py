@@ -31,6 +31,7 @@ class Outcome:
     files: list[str] = field(default_factory=list)  # Those that changed, or would.
     commands: list[str] = field(default_factory=list)
     diffs: list[str] = field(default_factory=list)  # For a dry run only.
+    installed: bool = True  # False if connect wrote for a client that it did not find.
     tools: list[str] | None = None  # None unless the entry was launched.
     served_by: str | None = None  # What gives the client its tools, if no entry of its own does.
     reopened: bool = False  # We quit the client for the edit, and started it again.
@@ -55,6 +56,7 @@ def connect(
     environment = invocation.environment
 
     def wire(host: Host, outcome: Outcome) -> None:
+        outcome.installed = host.id == "custom" or host.is_installed()
         carry_out = partial(_carry_out, host, outcome, dry_run, consent)
         if served := vendor.served_by(host, environment):
             outcome.served_by = served.description

@@ -27,11 +27,17 @@ HELLO = {
 
 def list_tools(argv: list[str]) -> list[str]:
     try:
-        if tools := [tool["name"] for tool in ask(argv, "tools/list", {}, _bare())["tools"]]:
-            return tools
+        tools = [tool["name"] for tool in ask(argv, "tools/list", {}, _bare())["tools"]]
         why = "it has none"
     except (KemoryError, LookupError, TypeError) as error:
-        why = str(error).rstrip(".")
+        tools, why = [], str(error).rstrip(".")
+    if tools == [NO_VAULT]:
+        raise KemoryError(
+            "The entry starts, but the vault was not reached: it is down, or you are not signed in "
+            "(`kemory login`; a desktop app does not see your shell's variables)."
+        )
+    if tools:
+        return tools
     raise KemoryError(
         f"The entry did not list its tools: {why}. Run it yourself to see more: {shlex.join(argv)}"
     )

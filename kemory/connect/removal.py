@@ -5,13 +5,14 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
-from kemory import paths
+from kemory import config, paths
 from kemory.auth import credentials, environments
 from kemory.auth.environments import Environment
 from kemory.connect import custom, desktop, operations, registry, sign_in
 from kemory.connect.operations import Outcome
 from kemory.errors import KemoryError
 from kemory.vault import database, outbox
+from kemory.vault.search import model
 
 _FOR_A_FILE = "[0-9a-f]" * 16 + "-*"  # See `undo.state_name`.
 # Files, never whole folders: KEMORY_HOME may hold someone else's `backups` or `cache`.
@@ -28,7 +29,8 @@ _OURS = (
     f"backups/{_FOR_A_FILE}/*.bak",
     f"checkouts/{'[0-9a-f]' * 8}",
     f"{custom.FOLDER}/{_FOR_A_FILE}.json",
-    "hook-runs/*.*",
+    ".ran-*.*",
+    "locks/embed",
     f"locks/{_FOR_A_FILE}.lock",
     "locks/sign-in-*",
     "locks/sync-[0-9a-f][0-9a-f]*",
@@ -74,8 +76,10 @@ def sign_out() -> list[dict[str, Any]]:
 
 
 def purge() -> list[str]:
-    """Delete what kemory keeps in its state folder. Returns the names of what else is there."""
+    """Delete our state and downloaded models. Returns what else is in the state folder."""
     state = Path(paths.state())
+    model.delete_downloads()
+    config.delete()
     names = [glob.escape(name) for name in environments.known()]
     patterns = [*_OURS, *(f"cache/{name}/*_*/*" for name in names)]
     patterns += [f"credentials-{name}" for name in names]

@@ -1,5 +1,9 @@
 from contextlib import closing
+from pathlib import Path
 
+import platformdirs
+
+from kemory import config
 from kemory.auth import account, environments
 from kemory.vault.cache import Cache
 from kemory.vault.database import Database
@@ -46,8 +50,14 @@ def test_purge_leaves_no_trace_of_a_used_installation(kemory, cli, put, home, ma
     with MockVault(community=True) as vault:
         sign_in(home, vault)
         Cache(account.current(environments.choose("team"))).write("brief", "Herons")
+    models = [Path(platformdirs.user_cache_dir("kemory", False), "models", "a--b")]
+    models.append(home / "moved" / "kemory" / "models" / "c--d")
+    for folder in models:
+        put(folder / "tokenizer.json", "{}")
+    config.note("embedding-model-folder", {"c/d": str(models[1])})
     assert kemory.json("uninstall", "--purge", "--yes")["left"] == []
     assert not (home / ".kemory").exists()
+    assert not any(folder.parent.parent.exists() for folder in models)
 
 
 def test_purge_keeps_what_is_not_ours(kemory, cli, put, home, monkeypatch):
@@ -56,6 +66,7 @@ def test_purge_keeps_what_is_not_ours(kemory, cli, put, home, monkeypatch):
     theirs += ["credentials-aws", "undo/draft.file", "configs/app.json", "plugins/a/b.js"]
     for name in theirs:
         put(f"shared/{name}", "mine")
+    theirs.append(put("shared/config.json", {"theme": "dark"}).name)
     put(".cursor/mcp.json", "{}")
     cli("mcp", "install", "--host", "cursor")
     cli("remember", "Herons nest by the weir")

@@ -41,6 +41,14 @@ def test_an_entry_that_does_not_start_fails_the_check(cli, home, monkeypatch):
     assert not (home / ".kemory/default-env").exists()
 
 
+def test_a_client_that_is_not_there_is_not_called_connected(kemory, home):
+    said = kemory("mcp", "install").stderr
+    assert "Claude Code was not found" in said and "connected" not in said
+    assert "kemory" in read(".claude.json")["mcpServers"]
+    (home / ".cursor/extensions").mkdir(parents=True)
+    assert "Cursor connected" in kemory("mcp", "install", "--host", "cursor").stderr
+
+
 def test_with_no_client_connect_proves_the_vault_and_prints_the_entry(kemory, snapshot):
     entry = json.loads(kemory("connect").stdout)["mcpServers"]["kemory"]
     assert entry == {"command": LAUNCHER, "args": ["--env", "embedded", "mcp", "serve"]}

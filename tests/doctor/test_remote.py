@@ -70,6 +70,12 @@ def test_signed_out(issuer, doctor, cli):
     assert probe.NO_VAULT == PLACEHOLDER
 
 
+def test_connect_does_not_take_the_placeholder_for_a_tool(vault, cli):
+    vault.stop()
+    [item] = cli("connect", "--host", "zed", status=1)["items"]
+    assert "vault was not reached" in item["error"] and item["tools"] is None
+
+
 def test_damaged_credentials(vault, doctor, put):
     put(".kemory/credentials-team", '{"access_token": "a')
     assert "kemory login" in doctor.finds("credentials cached", "is damaged")["fix"]

@@ -68,6 +68,7 @@ class Machine:
             "TMPDIR": str(home / "tmp"),
             "PATH": f"{programs}{os.pathsep}{os.defpath}",
             "LANG": "C.UTF-8",
+            "KEMORY_EMBEDDING_MODEL": "none",
             "PYTHON_KEYRING_BACKEND": os.environ["PYTHON_KEYRING_BACKEND"],
         }
         self.run(system("git"), "init", "--quiet")

@@ -90,10 +90,10 @@ def test_the_hooks_install_once_and_work_in_a_bare_sandbox(kemory, vault, repo, 
     sandbox = tmp_path / "sandbox"
     sandbox.mkdir()
 
-    def start_session(**variables):
+    def start_session(session="first", **variables):
         return subprocess.run(
             ["/bin/sh", "-c", hooks_of(repo)["sessionStart"][0]["bash"]],
-            input=json.dumps({"sessionId": "s", "cwd": str(repo), "source": "new"}),
+            input=json.dumps({"sessionId": session, "cwd": str(repo), "source": "new"}),
             env=os.environ | {"HOME": str(sandbox)} | variables,
             capture_output=True,
             text=True,
@@ -107,6 +107,7 @@ def test_the_hooks_install_once_and_work_in_a_bare_sandbox(kemory, vault, repo, 
     program("python3", f'if [ "$2" = venv ]; then {make_venv}; else {install}; fi')
     assert start_session() == ""
     assert not list(sandbox.iterdir())
-    for _ in range(2):
-        assert "Fridays" in json.loads(start_session(KEMORY_API_KEY=key))["additionalContext"]
+    for session in ("installs", "reuses"):
+        reply = json.loads(start_session(session, KEMORY_API_KEY=key))
+        assert "Fridays" in reply["additionalContext"]
     assert (sandbox / "installed").read_text() == f"kemory @ {SOURCE}\n"

@@ -102,10 +102,7 @@ def _tools(argv: tuple[str, ...]) -> list[str]:
     _require_own_path(argv[0])
     if not os.path.exists(argv[0]):
         raise KemoryError(f"Its entry launches {locations.tilde(argv[0])}, which is gone.")
-    tools = probe.list_tools(list(argv))
-    if tools == [probe.NO_VAULT]:
-        raise KemoryError("Its entry starts, but cannot reach the vault or is not signed in.")
-    return tools
+    return probe.list_tools(list(argv))
 
 
 def _require_own_path(program: str) -> None:

@@ -84,6 +84,21 @@ def download(name: str, progress: Callable[[int, int], None]) -> Model:
     return model
 
 
+def delete_downloads() -> None:
+    """Delete the models that `download` fetched, never a folder that the user named."""
+    import shutil
+    from contextlib import suppress
+
+    caches = {os.path.dirname(_cache_folder("any"))}
+    with suppress(KemoryError):  # The notes are unreadable.
+        caches |= {os.path.dirname(folder) for folder in config.noted(_FOLDER_KEY).values()}
+    for cache in caches:
+        if re.search(r"[/\\]kemory[/\\](Cache[/\\])?models$", cache):
+            shutil.rmtree(cache, ignore_errors=True)
+            with suppress(OSError):  # It holds something else.
+                os.rmdir(os.path.dirname(cache))
+
+
 def _fetch(client: httpx.Client, url: str, path: str, progress: Callable[[int, int], None]) -> bool:
     with client.stream("GET", url, follow_redirects=True) as response:
         if response.status_code in (401, 403, 404):
