@@ -6,17 +6,17 @@ import os
 import time
 import zlib
 
-from kemory import settings, text
+from kemory import project, settings, text
 from kemory.errors import KemoryError
-from kemory.hook import batches, prompts, sessions
+from kemory.hook import anchor, batches, prompts, sessions
 from kemory.hook.destination import Destination
-from kemory.hook.sessions import Session
 from kemory.hook.shared_marks import SharedMark
 from kemory.hook.transcript import Transcript
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from kemory.hook.event import Event
+    from kemory.hook.sessions import Session
     from kemory.vault.interface import Json
 
 CATCH_UP_SESSIONS = 3
@@ -31,11 +31,11 @@ def capture(event: Event) -> str | None:
     destination = Destination(event.environment)
     try:
         session = session_of(destination, event)
-        session.forget("start")  # Any start from here on is a new one.
+        session.notes.take("start")  # Any start from here on is a new one.
         no_brief_follows = event.agent == "copilot" or not event.dialect.hears_start
         if no_brief_follows and event.name.lower() == "precompact":
-            session.note_compaction()
-        if not _is_on(event):
+            session.notes.put("compacted")
+        if session.is_off:
             settings.debug("capture is off")
             _skip_to_end(session)
         elif session.transcript and "prompts" not in event.payload:
@@ -53,13 +53,13 @@ def capture(event: Event) -> str | None:
 
 def capture_payload(destination: Destination, event: Event) -> None:
     """Store the prompts that the client hands to the hook itself."""
-    if not _is_on(event):
-        return
     session = session_of(destination, event)
+    if session.is_off:
+        return
     found = batches.redacted(prompts.in_payload(event.payload))
     if not found:
         if event.ends_a_turn:
-            session.forget("turn")
+            session.notes.take("turn")
         return
     with session.database:
         if event.dialect.captures_at_prompt and not prompts.turn_in(event.payload):
@@ -73,16 +73,18 @@ def capture_payload(destination: Destination, event: Event) -> None:
 
 def begin_session(destination: Destination, event: Event) -> None:
     """Note a new session, and pick up what the last ones here left uncaptured when they died."""
-    if not _is_on(event) or event.is_subagent:
+    session = session_of(destination, event)
+    if session.is_off or event.is_subagent:
         return
     destination.database.set_hurried(True)
     for earlier, read_to in sessions.latest(destination, event.project.key, CATCH_UP_SESSIONS):
         try:
-            if 0 < os.path.getsize(earlier.transcript) - read_to < CATCH_UP_BYTES:
+            is_behind = 0 < os.path.getsize(earlier.transcript) - read_to < CATCH_UP_BYTES
+            # Its folder may have turned capture off after its last hook.
+            if is_behind and project.find(earlier.folder).captures:
                 _capture_transcript(earlier, {"capture_kind": "flush", "end_reason": "unknown"})
         except (OSError, KemoryError) as error:
             settings.debug(f"cannot catch up with {earlier.transcript}: {error}")
-    session = session_of(destination, event)
     is_new = event.field("source") in ("startup", "new", "clear") and not session.position()
     if is_new and session.transcript:
         destination.database.run_if_free(session.saving(0, 0))
@@ -91,19 +93,21 @@ def begin_session(destination: Destination, event: Event) -> None:
 def was_compacted(destination: Destination, event: Event) -> bool:
     """Whether the session was, since its last prompt. For clients that start no hook then."""
     session = session_of(destination, event)
-    if event.agent == "gemini-cli" and _is_on(event) and os.path.isfile(session.transcript):
-        _capture_transcript(session, {"capture_kind": "incremental", "end_reason": "unknown"})
-    return not event.is_subagent and session.take_compaction()
-
-
-def _is_on(event: Event) -> bool:
-    return event.project.captures and settings.switch("KEMORY_AUTO_CAPTURE", True)
+    if event.agent == "gemini-cli" and os.path.isfile(session.transcript):
+        if session.is_off:
+            _skip_to_end(session)
+        else:
+            _capture_transcript(session, {"capture_kind": "incremental", "end_reason": "unknown"})
+    return not event.is_subagent and session.notes.take("compacted")
 
 
 def session_of(destination: Destination, event: Event) -> Session:
-    id = event.session_id or os.path.basename(event.transcript).removesuffix(".jsonl")
-    path = event.transcript and os.path.abspath(event.transcript)
-    return Session(destination, id or "nosession", event.agent, event.project.key, path)
+    """The event's session. From here on, `event.project` is the one that it began in."""
+    if not event.session:
+        event.session = anchor.open_session(destination, event)
+        if event.opens_a_session and event.session.was_off:
+            _skip_to_end(event.session)  # It may have died before a hook could.
+    return event.session
 
 
 def _circumstances(event: Event) -> Json:
@@ -139,6 +143,11 @@ def _skip_to_end(session: Session) -> None:
         with open(session.transcript, "rb") as file:
             transcript = Transcript(file)
             end = transcript.size
+            if session.agent == "gemini-cli":  # Only its transcript tells of a compaction.
+                read_to, _ = session.position() or (0, 0)
+                transcript.read(max(read_to, end - CATCH_UP_BYTES), CATCH_UP_BYTES)
+                if transcript.was_compacted:
+                    session.notes.put("compacted")
             session.database.run(*session.saving(end, transcript.fingerprint(end)))
 
 
@@ -156,7 +165,7 @@ def _capture_transcript(
         if mark:
             mark.advance(end)
         if transcript.was_compacted:
-            session.note_compaction()
+            session.notes.put("compacted")
 
 
 def _read_on(

@@ -12,6 +12,7 @@ from kemory.hook import callers, dialects
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from kemory.auth.environments import Environment
+    from kemory.hook.sessions import Session
     from kemory.vault.interface import Json
 
 MAX_PAYLOAD_BYTES = 64 << 20
@@ -42,7 +43,14 @@ class Event:
         self.name = options.get("event") or self.field(*_NAME)
         self.session_id = (options.get("session-id") or self.field(*_SESSION))[:200]
         self.transcript = os.path.expanduser(options.get("transcript") or self._transcript())
+        self.folder = text.well_formed(os.path.abspath(self.field(*_FOLDER)))
         self.project = project.find(self.field(*_FOLDER) or None)
+        self.session: Session | None = None  # See `capture.session_of`.
+
+    @property
+    def opens_a_session(self) -> bool:
+        """Whether a session is started, resumed or cleared, and not just going on."""
+        return self.kind == "session-start" and self.field("source") != "compact"
 
     @property
     def is_subagent(self) -> bool:

@@ -130,18 +130,39 @@ def is_subagent_header(row: Json) -> bool:
     return "subagent" in (row.get("kind"), meta.get("thread_source"), *child(meta, "source"))
 
 
-def typed_text(content: object) -> str:
+def typed_text(content: object, *, is_marked_typed: bool = False) -> str:
     """The typed part of a message's content, which is text or a list of parts."""
     parts = content if isinstance(content, list) else [content]
     texts = (part.get("text") if isinstance(part, dict) else part for part in parts)
-    typed = (_without_injected(text) for text in texts if isinstance(text, str))
-    return "\n".join(text for text in typed if text and not text.startswith(_CLIENT_TEXT))
+    typed = (_as_typed(_without_injected(text)) for text in texts if isinstance(text, str))
+    return "\n".join(
+        text for text in typed if text and (is_marked_typed or not text.startswith(_CLIENT_TEXT))
+    )
+
+
+def _as_typed(text: str) -> str:
+    """Claude Code logs a custom command in tags, its message first; a built-in, its name first."""
+    if not text.startswith("<command-message>"):
+        return text
+    name = text.partition("<command-name>")[2].partition("</command-name>")[0].strip()
+    arguments = text.partition("<command-args>")[2].rpartition("</command-args>")[0].strip()
+    if not name:
+        return text
+    return f"/{name.removeprefix('/')} {arguments}" if arguments else ""
+
+
+def _is_marked_typed(row: Json) -> bool:
+    return (
+        row.get("promptSource") == "typed"  # Claude Code
+        or child(child(row, "payload"), "item").get("type") == "UserMessage"  # Codex
+        or row.get("source") == "USER_EXPLICIT"  # Antigravity
+    )
 
 
 def _prompt(row: Json) -> Prompt | None:
     if any(row.get(flag) for flag in _NOT_TYPED_FLAGS):
         return None
-    text = typed_text(_content(row))
+    text = typed_text(_content(row), is_marked_typed=_is_marked_typed(row))
     echo = False
     if shown := typed_text(row.get("displayContent")):
         # Gemini: the text is an expansion of what is shown, or else a stop hook's words.

@@ -29,7 +29,7 @@ def session_start(event: Event) -> str | None:
 def _is_due(destination: Destination, event: Event, source: str) -> bool:
     session = capture.session_of(destination, event)
     if not event.dialect.hears_start:
-        session.forget("briefed")  # The next prompt gets it.
+        session.notes.take("briefed")  # The next prompt gets it.
         return False
     # Devin runs two clients' hook files, and is not known to name its sessions.
     if event.dialect.asks_once or not (event.session_id or event.agent == "devin"):

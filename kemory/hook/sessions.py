@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
-import time
 import zlib
 
 from kemory import clock
-from kemory.errors import KemoryError
+from kemory.hook.session_notes import SessionNotes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from kemory.hook.destination import Destination
     from kemory.hook.prompts import Prompt
+    from kemory.vault.database import Row
 
-DOUBLE_SECONDS = 5  # The hooks that one event starts all begin within this time.
+_SAVE = (
+    "INSERT INTO sessions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+    " ON CONFLICT (id, transcript, destination) DO UPDATE SET seen_at = excluded.seen_at"
+)
 
 
 class Session:
@@ -27,21 +30,47 @@ class Session:
         self.agent = agent
         self.project = project
         self.transcript = path
+        self.folder = ""  # Where it began.
+        self.is_off = False  # Whether capture is off for it now,
+        self.was_off = False  # and whether it was at its last hook.
+        self.notes = SessionNotes(self.database, self.environment, id)
+
+    def anchor(self) -> Row | None:
+        """Its saved folder, project and is_off, whichever account it was captured for then."""
+        rows = self.database.run(
+            "SELECT folder, project, is_off FROM sessions"
+            " WHERE id = ? AND transcript = ? AND folder != '' ORDER BY seen_at DESC LIMIT 1",
+            (self.id, self.transcript),
+        )
+        return rows[0] if rows else None
+
+    def save_anchor(self) -> None:
+        self.database.run_if_free(
+            (_SAVE, self._row(None, None)),
+            (
+                "UPDATE sessions SET folder = ?, project = ?, is_off = ?"
+                " WHERE id = ? AND transcript = ?",
+                (self.folder, self.project, self.is_off, self.id, self.transcript),
+            ),
+        )
 
     def position(self) -> tuple[int, int] | None:
         """The offset reached in this transcript with its fingerprint, or None if it is new."""
         rows = self.database.run(
             "SELECT read_to, fingerprint FROM sessions"
-            " WHERE destination = ? AND id = ? AND transcript = ?",
+            " WHERE destination = ? AND id = ? AND transcript = ? AND read_to IS NOT NULL",
             (self.destination.name, self.id, self.transcript),
         )
         return (rows[0][0], rows[0][1]) if rows else None
 
     def saving(self, read_to: int, fingerprint: int) -> tuple[str, tuple[object, ...]]:
         """The statement that saves a position."""
+        sql = f"{_SAVE}, read_to = excluded.read_to, fingerprint = excluded.fingerprint"
+        return sql, self._row(read_to, fingerprint)
+
+    def _row(self, read_to: int | None, fingerprint: int | None) -> tuple[object, ...]:
         who = (self.destination.name, self.id, self.agent, self.project, self.transcript)
-        sql = "REPLACE INTO sessions VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
-        return sql, (*who, read_to, fingerprint, clock.now())
+        return (*who, self.folder, self.is_off, read_to, fingerprint, clock.now())
 
     def claim(self, prompts: list[Prompt], *, rereading: bool) -> list[Prompt]:
         """Mark prompts as captured, and return those that were not already.
@@ -74,57 +103,7 @@ class Session:
 
         If the vault is too busy to take the note, it says yes.
         """
-
-        def is_noted() -> bool:
-            latest, _, at = self._note(topic).rpartition(" ")
-            is_recent = bool(at) and (not briefly or abs(time.time() - float(at)) < DOUBLE_SECONDS)
-            return is_recent and latest == value
-
-        if is_noted():
-            return False
-        try:
-            with self.database:
-                if is_noted():
-                    return False
-                self.database.run(*self._forgetting(topic))
-                mark = f"{self._span(topic)[0]}{value} {time.time():.3f}"
-                self.database.run("INSERT INTO captured_prompts VALUES (?)", (mark,))
-        except KemoryError:
-            return not is_noted()
-        return True
-
-    def forget(self, *topics: str) -> None:
-        if noted := [topic for topic in topics if self._note(topic)]:
-            self.database.run_if_free(*map(self._forgetting, noted))
-
-    def _note(self, topic: str) -> str:
-        span = self._span(topic)
-        sql = "SELECT mark FROM captured_prompts WHERE mark >= ? AND mark < ?"
-        return str(self.database.value(sql, span) or "").removeprefix(span[0])
-
-    def _forgetting(self, topic: str) -> tuple[str, tuple[str, str]]:
-        return "DELETE FROM captured_prompts WHERE mark >= ? AND mark < ?", self._span(topic)
-
-    def _span(self, topic: str) -> tuple[str, str]:
-        """The bounds of the marks on one topic."""
-        start = f"{self.environment} {self.id} {topic}"
-        return f"{start}:", f"{start};"
-
-    def note_compaction(self) -> None:
-        self.database.run("INSERT OR IGNORE INTO captured_prompts VALUES (?)", self._compacted)
-
-    def take_compaction(self) -> bool:
-        """Whether one was noted since this was last asked."""
-        noted = self._is_marked(*self._compacted)
-        if noted:
-            self.database.run_if_free(
-                ("DELETE FROM captured_prompts WHERE mark = ?", self._compacted)
-            )
-        return noted
-
-    @property
-    def _compacted(self) -> tuple[str]:
-        return (f"{self.environment} {self.id} compacted",)
+        return self.notes.put_if_new(topic, value, briefly=briefly)
 
     def _is_marked(self, mark: str) -> bool:
         return bool(self.database.value("SELECT 1 FROM captured_prompts WHERE mark = ?", (mark,)))
@@ -139,10 +118,16 @@ class Session:
 
 
 def latest(destination: Destination, project: str, count: int) -> list[tuple[Session, int]]:
-    """A project's most recent sessions, each with the offset reached in its transcript."""
+    """A project's most recent sessions that had capture on, each with the offset reached."""
     rows = destination.database.run(
-        "SELECT id, agent, transcript, read_to FROM sessions WHERE destination = ? AND project = ?"
+        "SELECT id, agent, transcript, folder, read_to FROM sessions"
+        " WHERE destination = ? AND project = ? AND NOT is_off AND read_to IS NOT NULL"
         " ORDER BY seen_at DESC LIMIT ?",
         (destination.name, project, count),
     )
-    return [(Session(destination, id, agent, project, path), to) for id, agent, path, to in rows]
+    found = []
+    for id, agent, path, folder, read_to in rows:
+        session = Session(destination, id, agent, project, path)
+        session.folder = folder
+        found.append((session, read_to))
+    return found

@@ -73,12 +73,24 @@ CREATE TABLE sessions (
     agent TEXT NOT NULL,
     project TEXT NOT NULL,
     transcript TEXT NOT NULL,
-    read_to INTEGER NOT NULL,
-    fingerprint INTEGER NOT NULL,
+    folder TEXT NOT NULL,
+    is_off INTEGER NOT NULL,
+    read_to INTEGER,
+    fingerprint INTEGER,
     seen_at TEXT NOT NULL,
-    PRIMARY KEY (destination, id)
+    PRIMARY KEY (id, transcript, destination)
 );
 CREATE INDEX sessions_by_project ON sessions (destination, project, seen_at);
+
+CREATE TABLE session_notes (
+    environment TEXT NOT NULL,
+    session TEXT NOT NULL,
+    topic TEXT NOT NULL,
+    value TEXT NOT NULL,
+    at REAL NOT NULL,
+    PRIMARY KEY (environment, session, topic)
+) WITHOUT ROWID;
+CREATE INDEX session_notes_by_time ON session_notes (at);
 
 CREATE TABLE captured_prompts (mark TEXT PRIMARY KEY) WITHOUT ROWID;
 

@@ -11,6 +11,7 @@ from tests.conftest import FIXTURES
 
 BOTH = ["- Remember that we deploy on Fridays.\n- Use tabs in this repository."]
 TOKEN = "ghp_" + "a1B2c3" * 6
+FIX = "<command-message>fix</command-message>\n<command-name>/fix</command-name>\n"
 
 
 @pytest.mark.parametrize(
@@ -196,6 +197,37 @@ def test_copilot_keeps_a_queued_prompt_unless_a_stop_hook_spoke():
 
     assert [prompt.text for prompt in prompts.in_rows(rows(None))] == ["next"]
     assert prompts.in_rows(rows({"decision": "block", "reason": "next"})) == []
+
+
+@pytest.mark.parametrize(
+    ("content", "fields", "expected"),
+    [
+        (
+            f"{FIX}<command-args>the <b>login</b>\npage</command-args>",
+            {},
+            ["/fix the <b>login</b>\npage"],
+        ),
+        (f"{FIX}<command-args> </command-args>", {"promptSource": "typed"}, []),
+        (FIX, {}, []),
+        ("<command-name>/model</command-name><command-args>opus</command-args>", {}, []),
+        (
+            "<skill> tags: what are they?",
+            {"promptSource": "typed"},
+            ["<skill> tags: what are they?"],
+        ),
+        ("<skill>expanded</skill>", {}, []),
+    ],
+)
+def test_commands_and_rows_marked_as_typed(content, fields, expected):
+    row = {"type": "user", "message": {"role": "user", "content": content}, **fields}
+    assert [prompt.text for prompt in prompts.in_rows([row])] == expected
+
+
+def test_codex_keeps_a_typed_prompt_that_looks_like_its_own_text():
+    text = "# AGENTS.md instructions are too long"
+    item = {"type": "UserMessage", "content": [{"type": "text", "text": text}]}
+    row = {"type": "event_msg", "payload": {"type": "item_completed", "item": item}}
+    assert [prompt.text for prompt in prompts.in_rows([row])] == [text]
 
 
 KEYS = "type user role message content text payload data item origin source displayContent"

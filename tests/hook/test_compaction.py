@@ -3,14 +3,18 @@
 import json
 import uuid
 
+import pytest
+
 
 def gemini_row(kind, text):
     return {"id": str(uuid.uuid4()), "type": kind, "content": [{"text": text}]}
 
 
+@pytest.mark.parametrize("capture", ["1", "0"])
 def test_gemini_gets_the_brief_once_after_compacting_and_no_prompt_is_copied(
-    kemory, chat, captured
+    kemory, chat, captured, monkeypatch, capture
 ):
+    monkeypatch.setenv("KEMORY_AUTO_CAPTURE", capture)
     session = chat()
 
     def at_the_next_prompt():
@@ -32,7 +36,7 @@ def test_gemini_gets_the_brief_once_after_compacting_and_no_prompt_is_copied(
     assert reply["hookEventName"] == "BeforeAgent"
     assert "just compacted" in reply["additionalContext"]
     assert at_the_next_prompt() == ""
-    assert captured() == ["- First", "- Second"]
+    assert captured() == (["- First", "- Second"] if capture == "1" else [])
 
 
 def test_copilot_gets_the_brief_once_after_compacting(kemory):
