@@ -6,7 +6,7 @@ import json
 import os
 
 from kemory import files, paths
-from kemory.errors import KemoryError
+from kemory.errors import KemoryError, UsageError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,17 +17,55 @@ DEFAULTS = {
     "embedding-model": "Xenova/all-MiniLM-L6-v2",
     "prompt-recall": "on",
 }
+MODEL_NAME = r"(?a)\w[\w.-]*/\w[\w.-]*"
+_SWITCH = {
+    **dict.fromkeys(("on", "true", "yes", "1"), "on"),
+    **dict.fromkeys(("off", "false", "no", "0"), "off"),
+}
 
 
 def get(name: str) -> str:
-    variable = f"KEMORY_{name.upper().replace('-', '_')}"
-    return os.environ.get(variable) or str(_read().get(name, DEFAULTS[name]))
+    """A switch is always `on` or `off`; one that makes no sense counts as unset."""
+    saved = os.environ.get(variable(name)) or _read().get(name)
+    value = DEFAULTS[name] if saved is None else str(saved)
+    return _SWITCH.get(value.strip().lower(), DEFAULTS[name]) if _is_switch(name) else value
+
+
+def variable(name: str) -> str:
+    return f"KEMORY_{name.upper().replace('-', '_')}"
+
+
+def source(name: str) -> str:
+    if os.environ.get(variable(name)):
+        return variable(name)
+    return "config.json" if name in _read() else "default"
+
+
+def known(name: str) -> str:
+    """A setting's name, as the user typed it."""
+    spelt = name.lower().replace("_", "-")
+    if spelt not in DEFAULTS:
+        raise UsageError(f"There is no setting {name!r}. There are: {', '.join(DEFAULTS)}.")
+    return spelt
+
+
+def checked(name: str, value: str) -> str:
+    """What the user typed, in the form that is saved."""
+    if name == "embedding-model":
+        return _model(value)
+    if _is_switch(name) and value.lower() not in _SWITCH:
+        raise UsageError(f"{name} is on or off, not {value!r}.")
+    return _SWITCH[value.lower()] if _is_switch(name) else value
 
 
 def put(name: str, value: object) -> None:
-    paths.private_folder()
-    text = json.dumps(_read() | {name: value}, indent=2)
-    files.write_atomic(paths.state("config.json"), f"{text}\n".encode())
+    _write(_read() | {name: value})
+
+
+def unset(name: str) -> None:
+    if name in (choices := _read()):
+        del choices[name]
+        _write(choices)
 
 
 def noted(name: str) -> dict[str, str]:
@@ -47,6 +85,30 @@ def delete() -> None:
             os.unlink(paths.state("config.json"))
     except KemoryError:
         pass  # Nobody can tell whose it is.
+
+
+def _is_switch(name: str) -> bool:
+    return DEFAULTS[name] in ("on", "off")
+
+
+def _model(value: str) -> str:
+    import re
+
+    folder = os.path.expanduser(value)
+    if value.lower() == "none":
+        return "none"
+    if os.path.isdir(folder):
+        return os.path.abspath(folder)
+    if not re.fullmatch(MODEL_NAME, value):
+        raise UsageError(f"{value!r} is not a folder, an owner/name on Hugging Face, or none.")
+    return value
+
+
+def _write(choices: dict[str, Any]) -> None:
+    path = os.path.join(paths.private_folder(), "config.json")
+    files.write_atomic(path, f"{json.dumps(choices, indent=2)}\n".encode())
+    if not choices and not os.path.islink(path):
+        os.unlink(path)
 
 
 def _read() -> dict[str, Any]:

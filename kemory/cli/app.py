@@ -13,14 +13,18 @@ from kemory.cli import (
     ask,
     browse,
     connect,
+    context,
     doctor,
+    embeddings,
     hook,
     importing,
     keys,
     mcp,
     memories,
+    outbox,
     output,
     overview,
+    settings,
     telemetry,
     uninstall,
     upgrade,
@@ -40,12 +44,16 @@ app.add_typer(connect.app)
 app.add_typer(uninstall.app)
 app.add_typer(doctor.app)
 app.add_typer(upgrade.app)
+app.add_typer(settings.app, name="config", rich_help_panel="Setup")
+app.add_typer(embeddings.app)
 app.add_typer(memories.app)
 app.add_typer(ask.app)
+app.add_typer(context.app)
 app.add_typer(overview.app)
 app.add_typer(importing.app)
 app.add_typer(browse.app)
 app.add_typer(keys.app, name="keys", rich_help_panel="Account")
+app.add_typer(outbox.app, name="outbox", rich_help_panel="Account")
 app.add_typer(telemetry.app)
 app.add_typer(account.app)
 app.add_typer(mcp.app, name="mcp", rich_help_panel="Integration")
@@ -55,7 +63,7 @@ app.add_typer(hook.app, name="hook", rich_help_panel="Integration")
 # All but --version are declared for the help alone: `flags.take_global` has read them already.
 @app.callback(invoke_without_command=True)
 def root(
-    context: typer.Context,
+    invoked: typer.Context,
     env: Annotated[
         str | None, typer.Option(metavar="NAME", help="The vault to use (or KEMORY_ENV).")
     ] = None,
@@ -72,8 +80,8 @@ def root(
     if version:
         output.result({"version": __version__}, lambda: print(f"kemory, version {__version__}"))
         raise typer.Exit
-    if context.invoked_subcommand is None:
-        print(context.get_help())
+    if invoked.invoked_subcommand is None:
+        print(invoked.get_help())
 
 
 def run(arguments: list[str], flags: dict[str, str]) -> int:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from kemory.auth import environments
-from kemory.cli import choosing, cloud, output, restarting, signing_in
+from kemory.cli import choosing, cloud, embeddings, importing, output, restarting, signing_in
 from kemory.cli import outcomes as report
 from kemory.cli.choosing import Scope
 from kemory.errors import UsageError
@@ -75,7 +75,11 @@ def connect(
         operations.check(chosen, outcomes, environment.name)
         if not all(outcome.error for outcome in outcomes):
             environments.make_default(environment)
+            if environment.is_embedded:
+                embeddings.set_up_if_possible()
     report.connected(chosen, outcomes, invocation, dry_run)
+    if not (dry_run or yes):
+        importing.offer_past_prompts(environment, [outcome.id for outcome in outcomes])
 
 
 def install(
@@ -194,6 +198,8 @@ def _set_up_alone(invocation: Invocation, dry_run: bool) -> None:
         open_vault(environment).prove_round_trip()
         environments.make_default(environment)
         output.note(f"The {environment.name} vault works: it stored, found and erased a memory.")
+        if environment.is_embedded:
+            embeddings.set_up_if_possible()
     output.note("To use it from any MCP client, paste this into its settings:")
     entry = {"mcpServers": {environment.server_name: {"command": command, "args": args}}}
     data = report.summary(invocation, dry_run) | {"items": [], "next_steps": [], "ok": True}

@@ -9,7 +9,7 @@ from kemory import text
 from kemory.cli import output, views
 from kemory.cli.output import JsonFlag, YesFlag
 from kemory.errors import UsageError
-from kemory.toolsets import drafts, memory
+from kemory.toolsets import drafts, memory, staleness
 from kemory.vault.interface import ContentType, Json, Memory, SearchMode, Visibility
 
 app = typer.Typer()
@@ -163,11 +163,11 @@ def show(
 ) -> None:
     """Print one memory in full."""
     vault = output.vault()
-    found: Json = vault.get(memory_id)
+    found: Json = staleness.Checker(vault.project).mark(vault.get(memory_id))
     if history:
         found["history"] = vault.history(found["memory_id"])
     if similar:
-        found["similar"] = vault.similar(found["memory_id"])
+        found["similar"] = staleness.marked(vault.similar(found["memory_id"]), vault.project)
     output.result(found, lambda: views.details(found))
 
 

@@ -12,6 +12,7 @@ from kemory import clock, text
 from kemory.cli import output
 from kemory.cli.output import styled
 from kemory.errors import Cancelled
+from kemory.toolsets import notes
 from kemory.vault import replies
 from kemory.vault.interface import Json, Memory
 
@@ -58,6 +59,8 @@ def listing(memories: list[Memory]) -> None:
         about = "  ".join([_day_of(memory), *cells(memory, "namespace"), *marks])
         output.show(styled(short_id(memory), "cyan") + styled(f"  {about}", "dim"))
         output.indented(text.one_line(memory.get("content") or "", (width - 10) * PREVIEW_LINES))
+        if warning := notes.staleness(memory):
+            output.show(styled(f"  {warning}", "yellow"))
 
 
 def details(memory: Memory) -> None:
@@ -72,6 +75,7 @@ def details(memory: Memory) -> None:
         "Expires": memory.get("expires_at"),
         "Pinned": memory.get("pinned") and "yes",
         "Status": memory.get("status") != "active" and memory.get("status"),
+        "Possibly stale": ", ".join(f"{file} changed" for file in memory.get("stale_files", [])),
         "Replaced by": memory.get("superseded_by"),
     }
     output.facts(facts)

@@ -9,7 +9,7 @@ import re
 import shlex
 import subprocess
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import metadata
 from pathlib import Path
 from typing import Literal
@@ -92,6 +92,13 @@ def find(distribution: metadata.Distribution | None = None) -> Origin:
         editable=recorded.get("dir_info", {}).get("editable", False),
         extras=tuple(sorted(extras(this))),
     )
+
+
+def needs_extra(extra: str, feature: str) -> str:
+    """What to tell a user who lacks an extra: the command that adds it to those they have."""
+    here = find()
+    wanted = replace(here, url=here.url or "<clone or git URL>", extras=(*here.extras, extra))
+    return f"{feature} needs the {extra} extra. Install it with: {wanted.install_command()}"
 
 
 def removal_command() -> str:

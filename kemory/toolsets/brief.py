@@ -6,32 +6,46 @@ import os
 from itertools import accumulate, pairwise, zip_longest
 
 from kemory import settings, text
-from kemory.toolsets import notes
+from kemory.toolsets import notes, staleness
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from kemory.project import Project
     from kemory.vault.interface import Briefing, Memory
 
 DEFAULT_CHARACTERS = 4000
 MIN_CHARACTERS = 500
 MAX_BYTES = 9500  # Codex and Claude Code cut what is longer than 10,000.
-NOTE_SHARE = 10  # No note takes more than a tenth of the brief.
+NOTE_SHARE = 10  # No note takes more than a tenth of the brief, unless it is pinned.
+PINNED_SHARE = 0.6  # Of the brief, while that leaves each pinned note MIN_WIDTH.
+MIN_WIDTH = 60
+_FRAME = 400  # About what the wrapper, the headings and the advice take.
 
 ADVICE = "Search with kemory_recall_memory; save what will matter later with kemory_store_memory."
 AFTER_COMPACTION = "The context was just compacted: store what this session has learnt."
 MORE = "More is stored than fits here."
+MORE_PINNED = "More is pinned than fits here."
 
 
 class Note:
     def __init__(self, section: str, memory: Memory, content: str, order: int, width: int) -> None:
         self.section = section
         self.order = order  # Its place within the section as shown.
+        self.is_pinned = bool(memory.get("pinned")) and section != "sessions"
         is_summary = memory.get("is_summary", False)  # It stands for a whole namespace.
         self.memory = memory | {"content": text.one_line(content, width * (2 if is_summary else 1))}
         who = memory["source_agent_id"] if section == "sessions" else ""
         who = text.one_line(memory["namespace"] if is_summary else who, 100)
-        label = ", ".join(filter(None, [notes.day(memory), who]))
-        self.line = f"- [{label}] {self.memory['content']}"
+        self._label = [notes.day(memory), who]
+
+    @property
+    def line(self) -> str:
+        label = ", ".join(filter(None, [*self._label, notes.staleness(self.memory)]))
+        return f"- [{label}] {self.memory['content']}"
+
+
+def is_on() -> bool:
+    return settings.switch("KEMORY_CONTEXT", True)
 
 
 def namespaces() -> list[str]:
@@ -41,31 +55,35 @@ def namespaces() -> list[str]:
 
 
 def compose(
-    briefing: Briefing, project_name: str, *, compacted: bool = False
+    briefing: Briefing, project: Project, *, compacted: bool = False
 ) -> tuple[str, list[Memory]]:
     """The brief, and the memories in it, as shortened."""
-    budget = max(
-        MIN_CHARACTERS, int(settings.number("KEMORY_CONTEXT_MAX_CHARS", DEFAULT_CHARACTERS))
-    )
-    name = text.one_line(project_name, 40)
+    asked = int(settings.number("KEMORY_CONTEXT_MAX_CHARS", 0))
+    budget = max(MIN_CHARACTERS, asked or DEFAULT_CHARACTERS)
+    name = text.one_line(project.name, 40)
     headings = {
         "personal": "About the user:",
         "project": f"About this project ({name}):" if name else "About this project:",
         "sessions": "What the user asked in the last sessions here, oldest first:",
     }
-    candidates = _by_priority(briefing, width=max(60, budget // NOTE_SHARE))
+    candidates = _by_priority(briefing, budget)
     closing = [ADVICE, AFTER_COMPACTION] if compacted else [ADVICE]
     if "age_seconds" in briefing:
         closing.insert(0, f"Offline copy, {text.duration(briefing['age_seconds'])} old.")
 
     frame = notes.wrap([notes.CAUTION, MORE, *closing])
+    checker = staleness.Checker(project, staleness.HOOK_BYTES)
     characters_left, bytes_left = budget - len(frame), MAX_BYTES - len(frame.encode())
     chosen: list[Note] = []
     opened: set[str] = set()
     for note in candidates:
         heading = "" if note.section in opened else headings[note.section] + "\n"
+        # Pinned notes may outgrow the default size, but not one that the user has set.
+        room = MAX_BYTES if note.is_pinned and not asked else characters_left
+        if len(note.memory["content"]) < room:
+            note.memory = checker.mark(note.memory)
         addition = f"{heading}{note.line}\n"
-        if len(addition) <= characters_left and len(addition.encode()) <= bytes_left:
+        if len(addition) <= room and len(addition.encode()) <= bytes_left:
             characters_left -= len(addition)
             bytes_left -= len(addition.encode())
             chosen.append(note)
@@ -77,14 +95,21 @@ def compose(
             members = sorted((n for n in chosen if n.section == section), key=lambda n: n.order)
             lines += [heading, *(note.line for note in members)]
     if len(chosen) < len(candidates):
-        lines.append(MORE)
+        has_every_pin = sum(n.is_pinned for n in chosen) == sum(n.is_pinned for n in candidates)
+        lines.append(MORE if has_every_pin else MORE_PINNED)
     return notes.wrap([*lines, *closing]), [note.memory for note in chosen]
 
 
-def _by_priority(briefing: Briefing, width: int) -> list[Note]:
+def _by_priority(briefing: Briefing, budget: int) -> list[Note]:
     """Pinned notes, then one from each section in turn, so that none crowds out another."""
+    width = max(MIN_WIDTH, budget // NOTE_SHARE)
+    pins = [m["content"] for m in (*briefing["personal"], *briefing["project"]) if m.get("pinned")]
+    pin_width = _pin_width(pins, budget)
     personal, project = (
-        [Note(section, memory, memory["content"], n, width) for n, memory in enumerate(memories)]
+        [
+            Note(section, each, each["content"], n, pin_width if each.get("pinned") else width)
+            for n, each in enumerate(memories)
+        ]
         for section, memories in (
             ("personal", briefing["personal"]),
             ("project", briefing["project"]),
@@ -98,7 +123,19 @@ def _by_priority(briefing: Briefing, width: int) -> list[Note]:
             note = Note("sessions", memory, prompt, -age, width)
             sessions.setdefault(memory.get("session_id", ""), []).append(note)
     in_turn = _in_turn(personal, project, _in_turn(*sessions.values()))
-    return sorted(in_turn, key=lambda note: not note.memory.get("pinned"))
+    return sorted(in_turn, key=lambda note: not note.is_pinned)
+
+
+def _pin_width(pins: list[str], budget: int) -> int:
+    """Short pinned notes stay whole, and long ones share what those leave."""
+    bytes_each = 1 if all(pin.isascii() for pin in pins) else 4
+    left = int(min(budget * PINNED_SHARE, MAX_BYTES * 0.9 / bytes_each, budget - _FRAME))
+    left -= len(pins) * len("- [2000-01-01] \n")
+    for done, length in enumerate(sorted(map(len, pins))):
+        if length > (share := left // (len(pins) - done)):
+            return max(MIN_WIDTH, share)
+        left -= length
+    return budget
 
 
 def _prompts(memory: Memory) -> list[str]:

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, cast
 
 from kemory import text
 from kemory.errors import UsageError
-from kemory.toolsets import brief, drafts, notes
+from kemory.toolsets import brief, drafts, notes, staleness, stamping
 from kemory.toolsets.tool import Toolset
 from kemory.vault.interface import ContentType, Json, Memory, Question, Search, Vault
 
@@ -57,7 +57,7 @@ def store(
         "supersedes": supersedes,
     }
     draft, redacted = drafts.prepare(fields | more_fields, redact=redact)
-    return vault.store(draft) | {"redacted": redacted}
+    return stamping.store(vault, draft) | {"redacted": redacted}
 
 
 @toolset.tool("kemory_recall_memory", "reads", lambda page: notes.in_full(page["items"]))
@@ -93,6 +93,7 @@ def recall(
     limit = MAX_RESULTS if every_page else limit
     search = {"limit": limit, "offset": offset, "search_mode": search_mode}
     page = vault.search(cast(Search, search | {k: v for k, v in filters.items() if v}))
+    page["items"] = staleness.marked(page["items"], vault.project)
     if entry_point:
         vault.note_recall(entry_point, page["items"], matched=bool(query))
     return page | {"limit": len(page["items"])} if every_page else page
@@ -123,7 +124,7 @@ def get_context(
     if topic.strip():
         page = recall(vault, query=topic, namespace=namespace, limit=max_results)
         return {"context": notes.in_full(page["items"])}
-    context, memories = brief.compose(vault.briefing(brief.namespaces()), vault.project.name)
+    context, memories = brief.compose(vault.briefing(brief.namespaces()), vault.project)
     vault.note_recall("mcp", memories, matched=False)
     return {"context": context}
 
@@ -190,4 +191,4 @@ def edit(
     changes, redacted = drafts.prepare(fields, redact=redact)
     if not changes:
         raise UsageError("Nothing to change. Give the new text, or an option such as --tag.")
-    return vault.edit(memory_id, changes) | {"redacted": redacted}
+    return stamping.edit(vault, memory_id, changes) | {"redacted": redacted}

@@ -30,11 +30,23 @@ def day(memory: Memory) -> str:
     return clock.local_day(stamp) if stamp else ""
 
 
-def in_full(memories: list[Memory]) -> str:
+def staleness(memory: Memory) -> str:
+    """The warning for a memory that `staleness.Checker` has marked, or nothing."""
+    if not (files := memory.get("stale_files")):
+        return ""
+    others = f" and {len(files) - 1} more" if len(files) > 1 else ""
+    return f"possibly stale: {text.one_line(files[0], 60)}{others} changed"
+
+
+def in_full(memories: list[Memory], width: int = 0) -> str:
+    """With a `width`, a longer text is cut to it."""
     if not memories:
         return "No memories found."
     lines = [CAUTION]
     for memory in memories:
         content = text.printable(memory["content"]).replace("\n", "\n  ")
-        lines.append(f"- [{memory['memory_id']}, {memory['namespace']}, {day(memory)}] {content}")
+        if 0 < width < len(content):
+            content = text.one_line(content, width)
+        label = [memory["memory_id"], memory["namespace"], day(memory), staleness(memory)]
+        lines.append(f"- [{', '.join(filter(None, label))}] {content}")
     return wrap(lines)

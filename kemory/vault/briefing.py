@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from kemory.vault.interface import Briefing, Memory
 
 PER_SECTION = 60
+PINNED = 200  # More than any brief can hold.
 SESSIONS = 5
 PER_SESSION = 5
 
@@ -18,8 +19,8 @@ PER_SESSION = 5
 def gather(database: Database, project: Project, namespaces: list[str]) -> Briefing:
     live = scope.live().among("+namespace", namespaces) if namespaces else scope.live()
 
-    def newest(within: scope.Scope, limit: int = PER_SECTION) -> list[Row]:
-        sql = f"SELECT * FROM records WHERE {within.sql} ORDER BY seq DESC LIMIT ?"
+    def newest(within: scope.Scope, limit: int = PER_SECTION, by: str = "seq") -> list[Row]:
+        sql = f"SELECT * FROM records WHERE {within.sql} ORDER BY {by} DESC LIMIT ?"
         return database.run(sql, (*within.values, limit))
 
     def memories_of(keys: list[str], *first: Row) -> list[Memory]:
@@ -28,13 +29,14 @@ def gather(database: Database, project: Project, namespaces: list[str]) -> Brief
         ordered = sorted(rows.values(), key=lambda row: (not row["pinned"], _is_disliked(row)))
         return [records.as_memory(row) for row in ordered]
 
-    pinned = newest(scope.seen_from(project, live).where("pinned = 1"))
+    pinned = newest(scope.seen_from(project, live).where("pinned = 1"), PINNED)
     preferences = newest(live.where("namespace = ?", records.PREFERENCES_NAMESPACE))
 
     sessions: list[Row] = []
-    unread = live.among("project", project.keys).where("kind = ?", records.PROMPTS)
+    unread = live.among("project", project.keys).where(f"kind = '{records.PROMPTS}'")
     for _ in range(SESSIONS):
-        rows = newest(unread, PER_SESSION)
+        # By time, because old prompts may have been imported after newer ones were captured.
+        rows = newest(unread, PER_SESSION, by="occurred_at DESC, seq")
         if not rows:
             break
         session_id = rows[0]["session_id"]

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 DAY = 86_400
 KEPT_DAYS = 365
-CHARACTERS_PER_TOKEN = 4
+BYTES_PER_TOKEN = 4
 PREVIEW = 120
 
 _HANDED_OUT = "recalls, json_each(tokens_by_memory) AS handed"
@@ -25,10 +25,15 @@ _ORDERS = {
 }
 
 
+def tokens_in(content: str) -> int:
+    """An estimate. By bytes, since a Chinese character costs far more than a Latin one."""
+    return -(-len(content.encode(errors="replace")) // BYTES_PER_TOKEN)
+
+
 def note(database: Database, entry_point: str, memories: list[Memory], matched: bool) -> None:
     tokens: dict[str, int] = {}
     for memory in memories:
-        size = -(-len(memory["content"]) // CHARACTERS_PER_TOKEN)
+        size = tokens_in(memory["content"])
         tokens[memory["memory_id"]] = tokens.get(memory["memory_id"], 0) + size
     row = (clock.now(), entry_point, matched, json.dumps(tokens, separators=(",", ":")))
     database.run_if_free(

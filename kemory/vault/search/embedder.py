@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kemory.errors import KemoryError
+from kemory.text import one_line
 from kemory.vault.search.model import Model
 
 Vector = NDArray[np.float32]
@@ -26,17 +27,19 @@ class Embedder:
         options.intra_op_num_threads = 1  # Texts are short; a backlog is spread over threads.
         options.enable_cpu_mem_arena = False
         options.log_severity_level = 4
+        self._truncation = tokenizers.Truncation(max_length=MAX_TOKENS)
+        self._wants_roles = "e5-" in name.lower()  # That family was trained with these prefixes.
         try:
             self._session = onnxruntime.InferenceSession(weights, options, ["CPUExecutionProvider"])
             self._tokenizer = tokenizers.Tokenizer.from_file(tokenizer).compile()
+            self._inputs = [given.name for given in self._session.get_inputs()]
+            with np.errstate(all="ignore"):
+                trial = self.embed("a trial")
+            if trial.ndim != 1 or not np.isfinite(trial).all():
+                raise ValueError("it gives no vector for each token")
         except Exception as error:  # Neither library has a common base for its errors.
-            folder = os.path.dirname(tokenizer)
-            raise KemoryError(
-                f"The model in {folder} does not load: {error}. Delete it, then run `kemory model`."
-            ) from error
-        self._inputs = [given.name for given in self._session.get_inputs()]
-        self._truncation = tokenizers.Truncation(max_length=MAX_TOKENS)
-        self._wants_roles = "e5-" in name.lower()  # That family was trained with these prefixes.
+            cause = one_line(str(error), 300).rstrip(".")
+            raise KemoryError(f"The model {name} does not load: {cause}.") from error
 
     def embed(self, text: str, *, is_query: bool = False) -> Vector:
         """A unit vector. One text at a time: in a quantised model a batch changes each result."""
@@ -51,8 +54,10 @@ class Embedder:
         return mean / np.linalg.norm(mean)
 
 
-_cached = functools.lru_cache(maxsize=1)(Embedder)
-
-
 def load(model: Model) -> Embedder:
-    return _cached(model.name, model.tokenizer, model.weights)
+    return _load(model.name, model.tokenizer, model.weights, model.saved_at)
+
+
+@functools.lru_cache(maxsize=1)
+def _load(name: str, tokenizer: str, weights: str, _saved_at: object) -> Embedder:
+    return Embedder(name, tokenizer, weights)

@@ -28,17 +28,23 @@ class Meaning:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._vectors: Vectors | None = None
+        self._version: object = None
         self._child: Popen[bytes] | None = None
 
     def vectors(self) -> Vectors | None:
-        """Loads the model on first use, and again if the user has chosen another."""
-        current = model.installed()
-        if current is None:
-            self._vectors = None
-        elif self._vectors is None or self._vectors.model.id != current.id:
-            from kemory.vault.search.vectors import Vectors
+        """Loads the model on first use, and again if it changes. None if there is no sound one."""
+        try:
+            current = model.installed()
+            version = current and (current.id, current.saved_at)
+            if version != self._version:
+                self._version, self._vectors = version, None
+                if current:
+                    model.load(current)
+                    from kemory.vault.search.vectors import Vectors
 
-            self._vectors = Vectors(self._database, current)
+                    self._vectors = Vectors(self._database, current)
+        except (KemoryError, OSError):
+            return None  # Words still find memories, and `doctor` names the cause.
         return self._vectors
 
     def probe(self, query: str) -> Probe | None:

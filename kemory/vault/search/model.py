@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import zlib
 from importlib.util import find_spec
 
 from kemory import config, files
@@ -15,10 +16,14 @@ if TYPE_CHECKING:
 
     import httpx
 
+    from kemory.vault.search.embedder import Embedder
+
+SETTING = "embedding-model"
 TOKENIZER = "tokenizer.json"
 WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model_quint8_avx2.onnx", "onnx/model.onnx")
 _WEIGHTS_IN_A_FOLDER = (*WEIGHTS, "model_quantized.onnx", "model.onnx")
 _FOLDER_KEY = "embedding-model-folder"
+_CHECKSUM_KEY = "embedding-model-checksum"
 
 
 class Model:
@@ -26,7 +31,29 @@ class Model:
         self.name = name
         self.tokenizer = os.path.join(folder, TOKENIZER)
         self.weights = weights
-        self.id = f"{name} {os.path.getsize(weights)}"
+        self.saved_at = tuple(map(os.path.getmtime, (self.tokenizer, weights)))
+        # A folder's model can be replaced by another of the same size.
+        version = os.path.getmtime(weights) if is_folder(name) else ""
+        self.id = f"{name} {os.path.getsize(weights)} {version}".strip()
+
+
+def is_folder(name: str) -> bool:
+    return os.path.isabs(name)
+
+
+def load(model: Model) -> Embedder:
+    try:
+        from kemory.vault.search import embedder
+
+        return embedder.load(model)
+    except ImportError as error:
+        raise KemoryError(f"The semantic extra does not load: {error}.") from error
+
+
+def is_as_downloaded(model: Model) -> bool:
+    """Damaged weights can still load, and then give nonsense."""
+    noted = config.noted(_CHECKSUM_KEY).get(model.name)
+    return not noted or noted == _checksum(model)
 
 
 def is_supported() -> bool:
@@ -36,7 +63,7 @@ def is_supported() -> bool:
 
 def chosen() -> str:
     """A name on Hugging Face or a folder. Empty if the user wants none."""
-    name = config.get("embedding-model")
+    name = config.get(SETTING)
     return "" if name.lower() == "none" else name
 
 
@@ -46,7 +73,7 @@ def installed(name: str | None = None) -> Model | None:
         return None
     # Clients strip the variables that move the cache, so a download notes where it went.
     noted = config.noted(_FOLDER_KEY).get(name)
-    for folder in [name] if os.path.isabs(name) else [noted, _cache_folder(name)]:
+    for folder in [name] if is_folder(name) else [noted, _cache_folder(name)]:
         if folder and os.path.isfile(os.path.join(folder, TOKENIZER)):
             for weights in (os.path.join(folder, file) for file in _WEIGHTS_IN_A_FOLDER):
                 if os.path.isfile(weights):
@@ -55,11 +82,9 @@ def installed(name: str | None = None) -> Model | None:
 
 
 def download(name: str, progress: Callable[[int, int], None]) -> Model:
-    """Fetch a model unless it is there. `progress` gets the bytes done and the total."""
-    if model := installed(name):
-        return model
-    if not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name):
-        raise NotFound(f"{name} is not a folder with {TOKENIZER} and model.onnx, nor owner/name.")
+    """Fetch a model, over any earlier copy. `progress` gets the bytes done and the total."""
+    if not re.fullmatch(config.MODEL_NAME, name):
+        raise NotFound(f"{name} is not a folder with {TOKENIZER} and model.onnx.")
     import httpx
 
     from kemory.auth import http
@@ -67,7 +92,7 @@ def download(name: str, progress: Callable[[int, int], None]) -> Model:
     hub = (os.environ.get("HF_ENDPOINT") or "https://huggingface.co").rstrip("/")
     folder = _cache_folder(name)
     try:
-        with http.client(timeout=httpx.Timeout(60, connect=5)) as client:
+        with http.client(timeout=httpx.Timeout(10, connect=3)) as client:
             for choices in ((TOKENIZER,), WEIGHTS):
                 if not any(
                     _fetch(
@@ -76,11 +101,14 @@ def download(name: str, progress: Callable[[int, int], None]) -> Model:
                     for file in choices
                 ):
                     raise NotFound(f"{hub} has no public {choices[-1]} for {name}.")
-    except httpx.HTTPError as error:
-        raise Unreachable(f"Cannot download {name} from {hub}: {error}.") from error
+    except (httpx.HTTPError, httpx.InvalidURL) as error:
+        raise Unreachable(
+            f"Cannot download {name} from {hub}: {str(error).rstrip('.')}."
+        ) from error
     config.note(_FOLDER_KEY, {name: folder})
     if not (model := installed(name)):
         raise KemoryError(f"The files of {name} have vanished from {folder}.")
+    config.note(_CHECKSUM_KEY, {name: _checksum(model)})
     return model
 
 
@@ -103,7 +131,8 @@ def _fetch(client: httpx.Client, url: str, path: str, progress: Callable[[int, i
     with client.stream("GET", url, follow_redirects=True) as response:
         if response.status_code in (401, 403, 404):
             return False
-        response.raise_for_status()
+        if not response.is_success:
+            raise Unreachable(f"{url} answered with status {response.status_code}.")
         if "html" in response.headers.get("Content-Type", ""):
             raise Unreachable(f"{url} gave a web page. Is a proxy asking you to sign in?")
 
@@ -116,6 +145,15 @@ def _fetch(client: httpx.Client, url: str, path: str, progress: Callable[[int, i
         os.makedirs(os.path.dirname(path), exist_ok=True)
         files.write_atomic(path, chunks(), 0o644)
     return True
+
+
+def _checksum(model: Model) -> str:
+    crc = 0
+    for path in (model.tokenizer, model.weights):
+        with open(path, "rb") as file:
+            while block := file.read(1 << 20):
+                crc = zlib.crc32(block, crc)
+    return f"{crc:08x}"
 
 
 def _cache_folder(name: str) -> str:

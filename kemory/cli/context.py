@@ -1,0 +1,30 @@
+"""`kemory context`: the brief, as an agent would get it."""
+
+import typer
+
+from kemory.cli import output
+from kemory.cli.memories import EVERYDAY
+from kemory.cli.output import JsonFlag
+from kemory.text import count
+from kemory.toolsets import brief
+from kemory.vault import usage
+
+app = typer.Typer()
+
+
+@app.command(rich_help_panel=EVERYDAY)
+def context(json: JsonFlag = False) -> None:
+    """Print the brief that a session in this folder would start with, and its size."""
+    given, ids = "", []
+    if brief.is_on():
+        vault = output.vault()
+        given, memories = brief.compose(vault.briefing(brief.namespaces()), vault.project)
+        ids = list(dict.fromkeys(memory.get("memory_id") for memory in memories))
+    else:
+        output.note("KEMORY_CONTEXT turns the brief off.")
+    tokens = usage.tokens_in(given)
+    data = {"context": given, "characters": len(given), "tokens": tokens, "memory_ids": ids}
+    output.result(data, lambda: print(given, end="\n" if given else "", flush=True))
+    output.note(f"{count(len(given), 'character')}, about {count(tokens, 'token')}.")
+    if brief.MORE_PINNED in given.splitlines():
+        output.warn("Not every pinned memory fits. Unpin some with `kemory edit ID --unpin`.")

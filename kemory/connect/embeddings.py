@@ -1,0 +1,92 @@
+"""Setting up recall by meaning, and saying why it is not there."""
+
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import dataclass
+from importlib.util import find_spec
+from typing import Literal
+
+from kemory.connect import origin
+from kemory.errors import KemoryError
+from kemory.vault.database import Database
+from kemory.vault.search import model
+
+# Is given what is being done, how much of it is done, and the total.
+Progress = Callable[[str, int, int], None]
+
+
+@dataclass(frozen=True)
+class State:
+    status: Literal["ready", "off", "no-extra", "missing", "damaged"]
+    model: str
+    reason: str = ""  # Why recall is lexical.
+    can_download: bool = False
+
+
+def state() -> State:
+    name = model.chosen()
+    if not name:
+        return State("off", "", "No embedding model is chosen: see `kemory embeddings --help`.")
+    if not model.is_supported():
+        return State("no-extra", name, _needs_extra())
+    is_hosted = not model.is_folder(name)
+    found = model.installed(name)
+    if not found:
+        lack = "is not downloaded" if is_hosted else "holds no model"
+        return State("missing", name, f"{name} {lack}.", is_hosted)
+    try:
+        _verify(found)
+    except KemoryError as error:
+        return State("damaged", name, str(error), is_hosted)
+    return State("ready", name)
+
+
+def set_up(name: str, progress: Progress = lambda *_: None) -> int:
+    """Get a model, anew if it is damaged, and give every memory a vector. Returns how many."""
+    return fill(fetch(name, progress), progress)
+
+
+def fetch(name: str, progress: Progress) -> model.Model:
+    if not model.is_supported():
+        raise KemoryError(_needs_extra())
+    if found := model.installed(name):
+        try:
+            return _verify(found)
+        except KemoryError:
+            if model.is_folder(name):
+                raise
+    fresh = model.download(name, lambda done, total: progress(f"Downloading {name}", done, total))
+    if found:
+        with closing(Database()) as database:  # The damaged one may have made wrong vectors.
+            database.run("DELETE FROM vector_model")
+    return _verify(fresh)
+
+
+def fill(ready: model.Model, progress: Progress) -> int:
+    from kemory.vault.search.vectors import Vectors
+
+    with closing(Database()) as database:
+        vectors = Vectors(database, ready)
+        vectors.adopt()
+        total, done = vectors.backlog(), 0
+
+        def advance(count: int) -> None:
+            nonlocal done
+            done += count
+            progress("Indexing memories", done, total)
+
+        vectors.fill_all(advance)
+        return done
+
+
+def _verify(found: model.Model) -> model.Model:
+    if not model.is_as_downloaded(found):
+        raise KemoryError(f"The files of {found.name} are damaged.")
+    model.load(found)
+    return found
+
+
+def _needs_extra() -> str:
+    if find_spec("tokenizers") and find_spec("numpy") and not find_spec("onnxruntime"):
+        return "The semantic extra lacks onnxruntime, which not every system and Python has."
+    return origin.needs_extra("semantic", "Recall by meaning")
