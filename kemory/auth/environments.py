@@ -118,6 +118,9 @@ def last_used() -> str:
 
 
 def _default_name() -> str:
-    if os.environ.get("KEMORY_URL") or os.environ.get("KEMORY_API_KEY"):
+    last = last_used()
+    # A key for the user's own server must not go to the hosted one.
+    is_key_for_hosted = os.environ.get("KEMORY_API_KEY") and last in ("", EMBEDDED)
+    if os.environ.get("KEMORY_URL") or is_key_for_hosted:
         return "prod"
-    return last_used() or ("prod" if os.path.exists(paths.state("credentials-prod")) else EMBEDDED)
+    return last or ("prod" if os.path.exists(paths.state("credentials-prod")) else EMBEDDED)

@@ -1,5 +1,6 @@
 """The headers that prove who is asking, renewed when they are due."""
 
+import os
 import time
 
 from kemory.auth import account, cells, credentials, lock, sealing, urls
@@ -59,6 +60,11 @@ def update(environment: Environment, **fields: str) -> None:
 
 
 def _usable(environment: Environment, saved: Credentials | None, url: str) -> Credentials:
+    if not saved and os.environ.get("KEMORY_URL"):
+        raise SignedOut(
+            "Not signed in to the vault in KEMORY_URL. "
+            f"Set KEMORY_API_KEY too, unset KEMORY_URL, or run `{environment.login_command}`."
+        )
     if not saved:
         raise SignedOut(f"Not signed in to {environment.name}. Run `{environment.login_command}`.")
     _require_same_vault(environment, url, saved.url)

@@ -45,6 +45,7 @@ def logout() -> None:
         )
     elif done["was_signed_in"]:
         output.note(f"Signed out of {done['env']}.")
+        output.note("To keep memories on this machine instead: `kemory connect --env embedded`.")
     else:
         output.note(f"You were not signed in to {done['env']}.")
     if credentials.key_from_variable():

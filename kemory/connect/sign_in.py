@@ -156,6 +156,7 @@ def _match(rows: list[dict[str, Any]], wanted: str) -> str:
         [id for id in names if id.casefold() == wanted]
         or [id for id, name in names.items() if name == wanted]
         or [id for id in names if id.casefold().startswith(wanted)]
+        or [id for id, name in names.items() if name.startswith(wanted)]
     )
     if not found:
         raise NotFound(f"You are in no organisation {wanted!r}. `kemory orgs` lists yours.")

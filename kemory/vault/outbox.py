@@ -53,11 +53,14 @@ class Outbox:
         )
         return [json.loads(row["body"]) | {"memory_id": row["id"]} for row in rows]
 
-    def adopt_unowned(self) -> None:
+    def adopt(self, former_account: str) -> int:
+        """Take over another account's rows. Only unowned ones may be taken without asking."""
         self.database.run(
-            "UPDATE outbox SET account = ?, org = ? WHERE environment = ? AND account = ''",
-            (self._owner.id, self._owner.org, self._owner.environment),
+            "UPDATE outbox SET account = ?, org = ?, error = NULL, refused_at = NULL"
+            " WHERE environment = ? AND account = ?",
+            (self._owner.id, self._owner.org, self._owner.environment, former_account),
         )
+        return int(self.database.value("SELECT changes()"))
 
     def note_attempt(self, row: Row) -> None:
         self.database.run("UPDATE outbox SET attempts = attempts + 1 WHERE id = ?", (row["id"],))
@@ -71,6 +74,12 @@ class Outbox:
 
     def remove(self, row: Row) -> None:
         self.database.run("DELETE FROM outbox WHERE id = ?", (row["id"],))
+
+
+def discard(database: Database, environment: str, account: str) -> int:
+    database.run("PRAGMA secure_delete = ON")
+    database.run("DELETE FROM outbox WHERE environment = ? AND account = ?", (environment, account))
+    return int(database.value("SELECT changes()"))
 
 
 def waiting(database: Database) -> list[Row]:

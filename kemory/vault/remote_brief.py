@@ -39,7 +39,9 @@ def briefing(environment: Environment, project: Project, namespaces: list[str]) 
     if entry is None:
         failure = store.read(FAILURE)
         if not owner.signed_in:
-            raise SignedOut(f"Not signed in to {environment.name}. Run `kemory login`.")
+            raise SignedOut(
+                f"Not signed in to {environment.name}. Run `{environment.login_command}`."
+            )
         raise Unreachable(failure.value if failure else f"{owner.url} did not answer in time.")
 
     database = Database()

@@ -46,7 +46,7 @@ class Sync:
     def _deliver_all(self) -> bool:
         """Whether anything was delivered."""
         outbox = Outbox(Database(), self._owner)
-        outbox.adopt_unowned()
+        outbox.adopt(former_account="")
         delivered, failures = False, 0
         while time.monotonic() < self._stop_at and (row := outbox.next_due()):
             try:

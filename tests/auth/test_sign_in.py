@@ -26,7 +26,7 @@ def test_an_account_and_its_organisation_outlast_logout_and_login(kemory, issuer
 
     said = kemory("login").stderr
     assert "ABCD-EFGH" in said and EMAIL in said and "credentials-team" in said
-    kemory("use", "PERSONAL")
+    kemory("use", "PERS")
     kemory("use", "nobody", status=6)
     first = owner()
     assert first[1] == OTHER_ORG
@@ -99,6 +99,21 @@ def test_a_vault_with_no_issuer_takes_a_key_that_it_accepts(kemory, issuer, home
     kemory("envs", "remove", "team")
     left = json.loads((home / ".kemory" / "environments.json").read_text())
     assert left == {"Other": {"note": "mine"}}
+
+
+@pytest.mark.parametrize(
+    ("last", "chosen"), [("india", "india"), ("embedded", "prod"), ("", "prod")]
+)
+def test_a_key_alone_goes_to_the_remote_vault_last_used(monkeypatch, last, chosen):
+    if last:
+        environments.make_default(environments.choose(last))
+    monkeypatch.setenv("KEMORY_API_KEY", API_KEY)
+    assert environments.choose().name == chosen
+
+
+def test_a_url_alone_asks_for_its_key(kemory, issuer):
+    said = kemory("ls", env={"KEMORY_URL": issuer.vault.url}, status=3).stderr
+    assert "KEMORY_URL" in said and "KEMORY_API_KEY" in said
 
 
 def test_connect_signs_in_at_the_issuer_that_the_vault_names(kemory, issuer, home):

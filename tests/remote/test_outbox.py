@@ -80,6 +80,23 @@ def test_a_capture_goes_only_to_its_account_and_organisation(kemory, vault, chat
     assert vault.sent("/memories", "POST")[-1].org == ORG
 
 
+@pytest.mark.parametrize(("action", "arrived"), [("adopt", ["- stranded"]), ("discard", [])])
+def test_a_rotated_keys_prompts_move_only_when_asked(
+    kemory, community, chat, home, monkeypatch, action, arrived
+):
+    community.keys = {"new-key"}
+    chat().say("stranded").stop()
+    settle(home)
+    monkeypatch.setenv("KEMORY_API_KEY", "new-key")
+    (group,) = kemory.json("outbox")["items"]
+    assert not group["yours"]
+    assert "--yes" in kemory("outbox", action, group["account"], status=2).stderr
+    assert (prompts(community), unsent(home)) == ([], 1)
+    kemory("outbox", action, group["account"], "--yes")
+    settle(home)
+    assert (prompts(community), unsent(home)) == (arrived, 0)
+
+
 def test_on_a_throwaway_machine_the_hook_waits_for_delivery(vault, chat, home):
     shutil.rmtree(home / ".kemory")
     env = {"CI": "true", "KEMORY_URL": vault.url, "KEMORY_API_KEY": API_KEY}

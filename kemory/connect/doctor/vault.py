@@ -66,8 +66,11 @@ def _waiting(group: Row) -> Finding:
     if not owner.signed_in:
         return failed("outbox", f"{waiting}: you are signed out.", f"Run `{login}`.")
     if group["account"] not in (owner.id, ""):
-        fix = f"Sign in as that account with `{login}`. They are sent to no other."
-        return failed("outbox", f"{waiting}: captured for another account.", fix)
+        fix = (
+            f"Sign in as that account with `{login}`. If its key was replaced, send them to the "
+            f"one in use: `kemory outbox adopt {group['account']} --env {name}`."
+        )
+        return failed("outbox", f"{waiting}: captured for another account or key.", fix)
     if group["error"] or group["since"] < clock.now(-_OVERDUE_SECONDS):
         repair = Repair(f"Send the prompts that wait for {name}", partial(_deliver, name))
         return failed("outbox", f"{waiting}: {group['error'] or 'not sent yet.'}", repair)
