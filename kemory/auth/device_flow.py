@@ -7,8 +7,6 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from authlib.oauth2.rfc7636 import create_s256_code_challenge
-
 from kemory import settings
 from kemory.auth import urls
 from kemory.auth.issuer import Grant, Issuer, Refusal, seconds, text
@@ -28,6 +26,8 @@ class Code:
 
 
 def run(issuer: Issuer, show: Callable[[Code], None]) -> Grant:
+    from authlib.oauth2.rfc7636 import create_s256_code_challenge  # Slow to import.
+
     verifier = secrets.token_urlsafe(32)
     started = issuer.post(
         "device_authorization_endpoint",

@@ -59,8 +59,8 @@ def _report(
         checked = f" (its entry lists {count(len(outcome.tools), 'tool')})" if outcome.tools else ""
         line = f"{outcome.name} {changed if outcome.changed else unchanged}{checked}"
         if not outcome.installed:
-            written = "would be written" if data["dry_run"] and outcome.changed else "is ready"
-            line = f"{outcome.name} was not found here. Its config {written}{checked}"
+            written = "would be" if data["dry_run"] and outcome.changed else "is"
+            line = f"{outcome.name} was not found, but its config {written} written{checked}"
         if outcome.served_by:
             line += f" through {outcome.served_by}, so it gets no second entry"
         if outcome.reopened:

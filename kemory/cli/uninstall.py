@@ -15,7 +15,8 @@ from kemory.text import count
 app = typer.Typer()
 
 PurgeFlag = Annotated[
-    bool, typer.Option("--purge", help="Also delete this machine's vault, backups and settings.")
+    bool,
+    typer.Option("--purge", help="Also delete this machine's vault, backups, settings and models."),
 ]
 
 
@@ -29,8 +30,8 @@ def uninstall(
     state, command = locations.tilde(paths.state()), origin.removal_command()
     undelivered = _warn_of_undelivered(purge)
     if not dry_run:
-        deleting = f", and delete every memory in {state} for good" if purge else ""
-        output.confirm(f"Disconnect every client and sign out{deleting}?", yes=yes)
+        erasing = f"Disconnect, sign out and delete every memory in {state} for good?"
+        output.confirm(erasing if purge else "Disconnect every client and sign out?", yes=yes)
     outcomes = removal.disconnect_everything(dry_run=dry_run, consent=restarting.consent(yes))
     signed_out = _sign_out(dry_run)
     failed = any(outcome.error for outcome in outcomes)
@@ -40,11 +41,11 @@ def uninstall(
 
     steps = [] if dry_run else report.restart_step(outcomes)
     if purged:
-        output.note(f"Deleted the vault, backups and settings in {state}.")
+        output.note(f"Deleted the vault, backups and settings in {state}, and any models.")
         if left:
             output.note(f"Left there: {', '.join(left)}.")
     elif purge and not failed:
-        output.note(f"The vault, backups and settings in {state} would be deleted.")
+        output.note(f"Would delete the vault, backups and settings in {state}, and any models.")
     else:
         output.note(f"Your memories stay in {state}." + ("" if purge else " --purge deletes them."))
     if failed:

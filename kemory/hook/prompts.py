@@ -47,6 +47,7 @@ _INJECTED_TAGS = (
     "system-reminder",
     "system_reminder",
 )
+_ATTACHED_FILES = "\n--- Content from referenced files ---"  # Qwen Code, after an `@file`.
 _NOT_TYPED_FLAGS = ("isMeta", "isSidechain", "isCompactSummary", "agentId")
 GEMINI_COMPACTED = "Got it. Thanks for the additional context!"  # Its own reply to a summary.
 
@@ -207,6 +208,7 @@ def _without_injected(text: str) -> str:
     before, opened, query = text.partition("<user_query>")
     if opened and (not before or before.lstrip().startswith("<")):  # Cursor
         text = query.rpartition("</user_query>")[0] or text
+    text = text.partition(_ATTACHED_FILES)[0]
     for tag in _INJECTED_TAGS:
         first, *pieces = text.split(f"<{tag}>")
         ends = (piece.partition(f"</{tag}>") for piece in pieces)

@@ -116,3 +116,9 @@ def test_antigravity_s_transcript_gives_only_what_was_typed(kemory, captured, ho
     payload = {"conversationId": "s", "transcriptPath": home / "t.jsonl"}
     kemory.hook("capture", payload, "--event", "Stop", agent="antigravity")
     assert captured() == ["- Fix it"]
+
+
+def test_files_that_an_older_qwen_adds_to_a_prompt_are_not_stored(kemory, captured):
+    added = "\n--- Content from referenced files ---\nIts words\n--- End of content ---"
+    kemory.hook("prompt", SUBMIT | {"prompt": f"Read @a.txt{added}"}, agent="qwen")
+    assert captured() == ["- Read @a.txt"]

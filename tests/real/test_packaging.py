@@ -31,6 +31,7 @@ def user(request, machine):
     """Runs a command as a user who has uv, and our dependencies in its cache."""
     env = request.getfixturevalue("uv_settings") | POWERSHELL_SETTINGS
     env |= {"HOME": str(machine.home), "PATH": f"{Path(UV).parent}:/usr/bin:/bin", "NO_COLOR": "1"}
+    env["KEMORY_EMBEDDING_MODEL"] = "none"
 
     def run(*command, cwd=machine.home, **more):
         how = {"capture_output": True, "text": True, "timeout": 120, "stdin": subprocess.DEVNULL}

@@ -3,7 +3,7 @@
 import json
 
 from tests.real.clients import DUMMY_KEY
-from tests.real.model import FINAL_TEXT, ModelServer, Tool
+from tests.real.model import FINAL_TEXT, Mcp, ModelServer, Tool
 from tests.real.programs import tool
 
 NOTE = "Releases are cut on Thursdays"
@@ -26,12 +26,15 @@ def test_the_brief_comes_once_and_only_typed_prompts_are_stored(machine):
     machine.connect("qwen")
     machine.kemory("remember", NOTE)
     shell = Tool("run_shell_command", {"command": "echo tool$((6*7))", "is_background": False})
+    # MCP tools stay hidden until the model searches for them.
+    search = Tool("tool_search", {"query": "select:mcp__kemory__kemory_recall_memory"})
+    recall = Mcp("kemory", "kemory_recall_memory", {"query": "releases"})
 
-    turns = ask(machine, "Deploy the walrus", steps=[shell])
+    turns = ask(machine, "Deploy the walrus", steps=[shell, search, recall])
     ask(machine, "Deploy the walrus", "--continue")
     ask(machine, "Read @notes.txt now")
 
-    assert any(name.endswith("kemory_recall_memory") for _, name in turns[0].tools)
+    assert turns[-1].text.count(NOTE) == 2  # The brief, and what the tool found.
     assert turns[0].text.count(NOTE) == turns[1].text.count(NOTE) == 1
     stored = sorted(machine.captured().splitlines())
     assert stored == ["- Deploy the walrus", "- Deploy the walrus", "- Read @notes.txt now"]

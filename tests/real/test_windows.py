@@ -30,8 +30,8 @@ CREATE_NO_WINDOW = 0x08000000
 NOTE_CREATION_FLAGS = """
 import _winapi, os
 def noting(*arguments, create=_winapi.CreateProcess):
-    with open(os.path.join(os.path.dirname(__file__), "flags"), "a") as file:
-        print(arguments[5], file=file)
+    with open(os.path.join(os.path.dirname(__file__), "flags"), "a", encoding="utf-8") as file:
+        print(arguments[5], arguments[1], file=file)
     return create(*arguments)
 _winapi.CreateProcess = noting
 """
@@ -135,8 +135,8 @@ def test_commands_speak_utf8_whatever_the_code_page(windows, cursor_config):
     assert [memory["content"] for memory in windows.json("export")] == facts
     assert facts[0] in windows.kemory("recall", "Łódź")
     assert facts[1] in [memory["content"] for memory in json.loads(windows.kemory("export"))]
-    assert TEXT in windows.kemory("connect", "--host", "cursor", "--dry-run")
-    assert TEXT in windows.kemory("connect", "--host", TEXT, status=2)
+    assert TEXT in windows.kemory("mcp", "install", "--name", TEXT, "--dry-run")
+    assert TEXT.lower() in windows.kemory("connect", "--host", TEXT, status=2)
     assert "connect" in windows.kemory("--help")
 
 
@@ -161,8 +161,10 @@ def test_a_detached_child_delivers_to_a_remote_vault_and_opens_no_window(windows
         call_tool(windows, server, "kemory_store_memory", namespace="user:notes", content=TEXT)
         assert TEXT in vault.contents()
         windows.kemory("hook", "session-start", stdin='{"session_id": "two"}')
-    flags = (spy / "flags").read_text().split()
-    assert flags and all(int(each) & CREATE_NO_WINDOW for each in flags)
+    started = [line.split(" ", 1) for line in (spy / "flags").read_text().splitlines()]
+    # Python's own `platform` module runs `ver`, in a shell whose window it hides.
+    ours = [(flags, line) for flags, line in started if not line.endswith('/c "ver"')]
+    assert ours and all(int(flags) & CREATE_NO_WINDOW for flags, _ in ours), ours
 
 
 def test_a_key_is_sealed_with_the_windows_credential_store(windows):
@@ -212,7 +214,7 @@ def test_parallel_writers_lose_nothing(windows):
         list(pool.map(write, names))
     assert sorted(read(windows, ".client.json")["mcpServers"]) == names
     captured = sorted(memory["content"] for memory in windows.json("export"))
-    assert captured == [f"Prompt for {name}" for name in names]
+    assert captured == [f"- Prompt for {name}" for name in names]
 
 
 @pytest.mark.parametrize("folder", ["Zoë O'Brien", "it’s ‘$HOME’ `n & (x86); #1 @{a} [b] 100%"])
@@ -234,7 +236,7 @@ def test_powershell_lines_keep_awkward_paths_and_always_succeed(folder, home, ch
         return done.returncode, done.stdout
 
     assert run() == (0, b"")
-    assert [memory["content"] for memory in session.kemory.json("export")] == [f"Remember {TEXT}"]
+    assert [memory["content"] for memory in session.kemory.json("export")] == [f"- Remember {TEXT}"]
     assert hook_call(line)
     program.unlink()
     assert run() == (0, b"")

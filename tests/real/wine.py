@@ -18,11 +18,7 @@ KEMORY = rf"{PROFILE}\tool\Scripts\kemory.exe"
 WINE, WINESERVER = Path("/usr/lib/wine/wine64"), Path("/usr/lib/wine/wineserver")
 # Neither shell's Windows build works in Wine 8. Their Linux builds parse the lines instead, and
 # find a script that starts kemory.exe under that program's exact Windows path.
-FIND_WINDOWS_PATHS = """
-$ExecutionContext.InvokeCommand.PreCommandLookupAction = {
-    if ($args[0] -ceq $env:WINDOWS_PATH) { $args[1].Command = Get-Command start-kemory }
-}
-"""
+FIND_WINDOWS_PATHS = "Set-Alias $env:WINDOWS_PATH start-kemory; "
 
 
 class Windows:
@@ -39,6 +35,7 @@ class Windows:
             "WINEDEBUG": "-all",
             "WINEDLLOVERRIDES": "mscoree,mshtml,winemenubuilder.exe=",
             "KEMORY_HOOK_TIMEOUT": "60",
+            "KEMORY_EMBEDDING_MODEL": "none",
         }
 
     @contextlib.contextmanager
@@ -61,11 +58,12 @@ class Windows:
         self.run(python, "-m", "venv", "--without-pip", rf"{PROFILE}\tool")
         install_packages(uv, "build", "--quiet", "--wheel", "--out-dir", self.home, ROOT)
         [wheel] = self.home.glob("*.whl")
-        install_packages(
-            *(uv, "pip", "install", "--quiet", "--target", site, "--link-mode", "copy"),
-            *("--python-platform", "windows", "--python", tool("python-3.11/bin/python")),
-            *("--compile-bytecode", "--constraints", ROOT / "constraints.txt", wheel, "pip"),
-        )
+        install = [uv, "pip", "install", "--quiet", "--target", site, "--link-mode", "copy"]
+        install += ["--python-platform", "windows", "--python", tool("python-3.11/bin/python")]
+        pins = ["--constraints", ROOT / "constraints.txt"]
+        install_packages(*install, "--compile-bytecode", *pins, wheel, "pip")
+        # Later builds need bcryptprimitives.dll, which Windows has and Wine 8 lacks.
+        install_packages(*install, "--no-deps", "cryptography==42.0.8")
         # Only an installer that runs on Windows makes kemory.exe.
         for installed in site.glob("kemory*"):
             shutil.rmtree(installed)
