@@ -7,17 +7,21 @@ import sys
 from kemory import paths
 
 
-def start(module: str, *arguments: str) -> "subprocess.Popen[bytes]":
+def start(module: str, *arguments: str, stdin: bytes = b"") -> "subprocess.Popen[bytes]":
     folder = paths.private_folder()
     no_window = getattr(subprocess, "CREATE_NO_WINDOW", 0)
     own_group = getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0)
-    return subprocess.Popen(
+    child = subprocess.Popen(
         [sys.executable, "-P", "-m", module, *arguments],
         cwd=folder,
         env=os.environ | {"KEMORY_HOME": folder},
-        stdin=subprocess.DEVNULL,
+        stdin=subprocess.PIPE if stdin else subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
         start_new_session=True,
         creationflags=no_window | own_group,
     )
+    if child.stdin:
+        with child.stdin:
+            child.stdin.write(stdin)
+    return child

@@ -2,6 +2,8 @@
 
 import os
 
+IMPORTING = "importing"  # This file exists while an import may keep the vault locked.
+
 
 def state(*names: str) -> str:
     """A path in the state folder, which is `~/.kemory` unless `KEMORY_HOME` moves it."""

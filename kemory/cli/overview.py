@@ -98,7 +98,7 @@ def export(
         Path | None, typer.Option("--out", "-o", help="A file that only you can read.")
     ] = None,
 ) -> None:
-    """Write every active memory, of all projects, as a JSON array."""
+    """Write all memories but the forgotten, with their history, as a JSON array."""
     memories = output.vault().export()
     count = 0
 

@@ -148,7 +148,9 @@ def _skip_to_end(session: Session) -> None:
                 transcript.read(max(read_to, end - CATCH_UP_BYTES), CATCH_UP_BYTES)
                 if transcript.was_compacted:
                     session.notes.put("compacted")
-            session.database.run(*session.saving(end, transcript.fingerprint(end)))
+            with session.database:
+                session.note_skipped((session.position() or (0, 0))[0], end)
+                session.database.run(*session.saving(end, transcript.fingerprint(end)))
 
 
 def _capture_transcript(
@@ -161,6 +163,7 @@ def _capture_transcript(
             return
         mark = SharedMark(session.id, transcript) if session.destination.outbox else None
         not_before = mark.stored_by_others_up_to() if mark else 0
+        session.note_skipped(0, not_before)
         end = _read_on(session, transcript, circumstances, least, only, not_before)
         if mark:
             mark.advance(end)

@@ -7,7 +7,7 @@ import os
 import sys
 import time
 
-from kemory import flags, hook_runs, settings
+from kemory import flags, hook_runs, paths, settings
 from kemory.auth import environments
 from kemory.errors import UsageError
 from kemory.hook import dialects
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from typing import NoReturn
 
 _FLAGS = ("agent", "event", "session-id", "transcript")
+_under_way: list[tuple[Event, str, dict[str, str]]] = []
 
 
 def run_hook(arguments: list[str], environment_name: str | None) -> NoReturn:
@@ -51,10 +52,18 @@ def _run(arguments: list[str], environment_name: str | None) -> str:
         Database().close()
         return hook_runs.CHECK_PASSED
     hook_runs.note(agent, words[0])
-    return hook(Event(environment, agent, read_payload(), options, words[0])) or ""
+    event = Event(environment, agent, read_payload(), options, words[0])
+    _under_way.append((event, agent, options))
+    return hook(event) or ""
 
 
 def _give_up_after(seconds: float) -> None:
     time.sleep(seconds)
     settings.debug(f"gave up after {seconds:g} s (KEMORY_HOOK_TIMEOUT)")
-    os._exit(0)
+    try:
+        if _under_way and os.path.exists(paths.state(paths.IMPORTING)):
+            from kemory.hook import later
+
+            later.hand_over(*_under_way[0])
+    finally:
+        os._exit(0)

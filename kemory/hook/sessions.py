@@ -20,6 +20,8 @@ _SAVE = (
 
 
 class Session:
+    seen_at = ""  # When it was last active, if not now.
+
     def __init__(
         self, destination: Destination, id: str, agent: str, project: str, path: str
     ) -> None:
@@ -70,7 +72,7 @@ class Session:
 
     def _row(self, read_to: int | None, fingerprint: int | None) -> tuple[object, ...]:
         who = (self.destination.name, self.id, self.agent, self.project, self.transcript)
-        return (*who, self.folder, self.is_off, read_to, fingerprint, clock.now())
+        return (*who, self.folder, self.is_off, read_to, fingerprint, self.seen_at or clock.now())
 
     def claim(self, prompts: list[Prompt], *, rereading: bool) -> list[Prompt]:
         """Mark prompts as captured, and return those that were not already.
@@ -88,9 +90,7 @@ class Session:
             if not rereading or prompt.id:
                 known_texts.add(prompt.text)
             marks = [self._text_mark(prompt), *([self._id_mark(prompt)] if prompt.id else [])]
-            self.database.run_many(
-                "INSERT OR IGNORE INTO captured_prompts VALUES (?)", [(mark,) for mark in marks]
-            )
+            self._mark(marks)
             fresh.append(prompt)
         return fresh
 
@@ -104,6 +104,22 @@ class Session:
         If the vault is too busy to take the note, it says yes.
         """
         return self.notes.put_if_new(topic, value, briefly=briefly)
+
+    def note_skipped(self, start: int, end: int) -> None:
+        """This part of the transcript is never to be stored, not even by an import."""
+        if start < end:
+            self._mark([f"{self.environment} {self.id} skipped:{start} {end}"])
+
+    def skipped(self) -> list[tuple[int, int]]:
+        topic = f"{self.environment} {self.id} skipped"
+        sql = "SELECT mark FROM captured_prompts WHERE mark >= ? AND mark < ?"
+        rows = self.database.run(sql, (f"{topic}:", f"{topic};"))
+        spans = (mark.rpartition(":")[2].split() for (mark,) in rows)
+        return [(int(start), int(end)) for start, end in spans]
+
+    def _mark(self, marks: list[str]) -> None:
+        sql = "INSERT INTO captured_prompts VALUES (?) ON CONFLICT DO NOTHING"
+        self.database.run_many(sql, [(mark,) for mark in marks])
 
     def _is_marked(self, mark: str) -> bool:
         return bool(self.database.value("SELECT 1 FROM captured_prompts WHERE mark = ?", (mark,)))

@@ -29,14 +29,14 @@ _WORTH_PARSING = (
 class Transcript:
     def __init__(self, file: BinaryIO) -> None:
         self._file = file
-        self._reached = 0
+        self.reached = 0
         self.size = os.fstat(file.fileno()).st_size
         self.was_compacted = False  # In the part that has been read.
 
     def is_subagents(self) -> bool:
         self._file.seek(0)
         header = self._file.readline(MAX_ROW_BYTES)
-        return b'"subagent"' in header and prompts.is_subagent_header(_parse(header) or {})
+        return b'"subagent"' in header and prompts.is_subagent_header(parse_row(header) or {})
 
     def fingerprint(self, offset: int) -> int:
         """Changes if the client rewrote or shortened the file before `offset`."""
@@ -48,18 +48,18 @@ class Transcript:
         """The prompts in about `length` bytes from `start`, and where the next read begins."""
         rows = [row for row, _ in self.rows(start, start + length)]
         self.was_compacted |= any(map(prompts.is_gemini_compaction, rows))
-        return prompts.in_rows(rows), self._reached
+        return prompts.in_rows(rows), self.reached
 
     def rows(self, start: int, stop: float = float("inf")) -> Iterator[tuple[Json, int]]:
         """The rows that begin in this range and may hold a prompt, each with where it ends."""
-        self._reached = self._file.seek(start)
-        while self._reached < stop and (line := self._file.readline(MAX_ROW_BYTES)):
+        self.reached = self._file.seek(start)
+        while self.reached < stop and (line := self._file.readline(MAX_ROW_BYTES)):
             is_cut_short = not line.endswith(b"\n") and len(line) < MAX_ROW_BYTES
-            if is_cut_short and _parse(line) is None:
+            if is_cut_short and parse_row(line) is None:
                 break  # The client is still writing it.
-            self._reached += len(line)
-            if _may_hold_a_prompt(line) and (row := _parse(line)):
-                yield row, self._reached
+            self.reached += len(line)
+            if _may_hold_a_prompt(line) and (row := parse_row(line)):
+                yield row, self.reached
 
     def read_last(self, count: int) -> tuple[list[Prompt], int]:
         """The last prompts, reading back from the end no further than it takes."""
@@ -76,7 +76,7 @@ def _may_hold_a_prompt(line: bytes) -> bool:
     return b'"tool_use_id"' not in line and any(mark in line for mark in _WORTH_PARSING)
 
 
-def _parse(line: bytes) -> Json | None:
+def parse_row(line: bytes) -> Json | None:
     try:
         row = json.loads(line.decode(errors="replace").removeprefix("\ufeff"))
     except (ValueError, RecursionError):

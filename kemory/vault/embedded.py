@@ -12,11 +12,20 @@ from kemory.vault.search.meaning import Meaning
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Iterable, Iterator
 
     from kemory.project import Project
     from kemory.vault.database import Database, Row
-    from kemory.vault.interface import Briefing, Draft, Json, Memory, Question, Search, UsageQuery
+    from kemory.vault.interface import (
+        Briefing,
+        Draft,
+        Json,
+        Memory,
+        Progress,
+        Question,
+        Search,
+        UsageQuery,
+    )
 
 SIMILAR = 5
 SUMMARY_LINES = 20
@@ -164,9 +173,14 @@ class EmbeddedVault:
         return briefing.gather(self.database, self.project, namespaces)
 
     def export(self) -> Iterator[Memory]:
-        live = scope.live()
-        sql = f"SELECT * FROM records WHERE {live.sql} ORDER BY seq"
-        return map(records.as_memory, self.database.stream(sql, live.values))
+        from kemory.vault import bulk
+
+        return bulk.export(self.database)
+
+    def add_all(self, batches: Iterable[list[Json]], total: int, progress: Progress) -> Json:
+        from kemory.vault import bulk
+
+        return bulk.add_all(self.database, batches, total, progress)
 
     def note_recall(self, entry_point: str, memories: list[Memory], *, matched: bool) -> None:
         usage.note(self.database, entry_point, memories, matched)
@@ -206,7 +220,7 @@ class EmbeddedVault:
     def _ranked(self, query: str, within: scope.Scope, mode: str) -> Iterator[tuple[int, float]]:
         probe = None if mode == "fts" else self.meaning.probe(query)
         if mode == "dense" and not probe:
-            raise KemoryError("Searching by meaning needs a model. `kemory model` sets one up.")
+            raise KemoryError("Searching by meaning needs a model. See `kemory embeddings`.")
         return ranking.rank(self.database, query, within, probe, by_words=mode != "dense")
 
     def _memory(self, seq: int, score: float | None = None) -> Memory:

@@ -1,6 +1,6 @@
 """What every vault can do. Data has the shapes of the hosted service's protocol."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Literal, NotRequired, Protocol, TypedDict
 
 from kemory.project import Project
@@ -14,6 +14,7 @@ ContentType = Literal[
 Visibility = Literal["agent-private", "user-private", "team", "org-public"]
 SearchMode = Literal["hybrid", "fts", "dense"]
 UsageOrder = Literal["recalls", "rating", "age"]
+Progress = Callable[[str, int, int | None], object]  # The stage, how many are done, of how many.
 
 
 class Draft(TypedDict, total=False):
@@ -112,6 +113,9 @@ class Vault(Protocol):
     def briefing(self, namespaces: list[str]) -> Briefing: ...
 
     def export(self) -> Iterator[Memory]: ...
+
+    def add_all(self, batches: Iterable[list[Json]], total: int, progress: Progress) -> Json:
+        """Store checked records, in order, and count those `added` and `already_there`."""
 
     def note_recall(self, entry_point: str, memories: list[Memory], *, matched: bool) -> None:
         """Count that these memories were handed out, for `stats`."""

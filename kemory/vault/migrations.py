@@ -31,6 +31,8 @@ CREATE INDEX records_by_project ON records (project, kind, seq) WHERE status = '
 CREATE INDEX records_by_namespace ON records (namespace, seq) WHERE status = 'active';
 CREATE INDEX records_by_session ON records (session_id, seq) WHERE session_id IS NOT NULL;
 CREATE INDEX records_by_time ON records (coalesce(occurred_at, created_at));
+CREATE INDEX records_prompts ON records (project, kind, occurred_at, seq)
+    WHERE status = 'active' AND kind = 'prompts';
 CREATE INDEX records_by_checksum ON records (checksum);
 CREATE INDEX records_pinned ON records (seq) WHERE pinned = 1;
 

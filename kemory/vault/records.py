@@ -133,6 +133,15 @@ def as_memory(row: Row, score: float | None = None) -> Memory:
 
 def new_id() -> str:
     """A random UUID. The uuid module is too slow an import for hooks."""
-    digits = os.urandom(16).hex()
+    return _as_uuid(os.urandom(16).hex())
+
+
+def derived_id(source: str) -> str:
+    import hashlib
+
+    return _as_uuid(hashlib.sha256(source.encode()).hexdigest()[:32])
+
+
+def _as_uuid(digits: str) -> str:
     variant = "89ab"[int(digits[16], 16) % 4]
     return f"{digits[:8]}-{digits[8:12]}-4{digits[13:16]}-{variant}{digits[17:20]}-{digits[20:]}"

@@ -13,12 +13,21 @@ from kemory.vault.refusals import status_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Iterable, Iterator
     from typing import Any
 
     from kemory.auth.environments import Environment
     from kemory.project import Project
-    from kemory.vault.interface import Briefing, Draft, Json, Memory, Question, Search, UsageQuery
+    from kemory.vault.interface import (
+        Briefing,
+        Draft,
+        Json,
+        Memory,
+        Progress,
+        Question,
+        Search,
+        UsageQuery,
+    )
 
 API = "/api/v1"
 PAGE = 100
@@ -161,6 +170,11 @@ class RemoteVault:
 
     def export(self) -> Iterator[Memory]:
         return remote_export.memories(self.connection)
+
+    def add_all(self, batches: Iterable[list[Json]], total: int, progress: Progress) -> Json:
+        from kemory.vault import remote_import
+
+        return remote_import.add_all(self, batches, total, progress)
 
     def note_recall(self, entry_point: str, memories: list[Memory], *, matched: bool) -> None:
         """The server counts its own recalls."""

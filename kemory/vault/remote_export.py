@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from decimal import Decimal
+
 from kemory.vault import refusals, replies
 
 TYPE_CHECKING = False
@@ -28,7 +30,7 @@ def memories(connection: Connection) -> Iterator[Memory]:
     try:
         if not response.is_success:
             raise refusals.error_for(response)
-        events = ijson.parse(ijson.from_iter(response.iter_bytes()), use_float=True)
+        events = ijson.parse(ijson.from_iter(response.iter_bytes()))
         for memory in ijson.items(_with_array(events, at), f"{at}.item".lstrip(".")):
             yield replies.as_object(memory, "content")
     except (ijson.JSONError, UnicodeDecodeError):
@@ -44,6 +46,7 @@ def _with_array(events: Iterator[Any], at: str) -> Iterator[Any]:
     found = False
     for event in events:
         found = found or event[:2] == (at, "start_array")
-        yield event
+        # The parser's own `use_float` would also refuse whole numbers of more than 64 bits.
+        yield (*event[:2], float(event[2])) if isinstance(event[2], Decimal) else event
     if not found:
         raise replies.unexpected()

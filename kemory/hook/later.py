@@ -1,0 +1,53 @@
+"""Capturing once an import lets go of the vault, for a hook that ran out of time waiting.
+
+The payload goes to the child through a pipe, so that nothing unredacted reaches the disk.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+import time
+
+from kemory import detach
+from kemory.auth import environments
+from kemory.errors import Unavailable
+from kemory.hook import capture
+from kemory.hook.destination import Destination
+from kemory.hook.event import Event
+
+PATIENCE_SECONDS = 1800
+
+
+def hand_over(event: Event, agent: str, options: dict[str, str]) -> None:
+    if event.kind == "capture" or (event.kind == "prompt" and event.dialect.captures_at_prompt):
+        call = [os.getcwd(), event.environment.name, agent, event.payload, options, event.kind]
+        detach.start(__name__, stdin=json.dumps(call).encode())
+
+
+def main() -> None:
+    folder, environment, agent, payload, options, kind = json.load(sys.stdin)
+    os.chdir(folder)
+    give_up_at = time.monotonic() + PATIENCE_SECONDS
+    while time.monotonic() < give_up_at:
+        try:
+            _capture(Event(environments.choose(environment), agent, payload, options, kind))
+            return
+        except Unavailable:
+            time.sleep(1)
+
+
+def _capture(event: Event) -> None:
+    if event.kind == "capture":
+        capture.capture(event)
+    elif not event.is_subagent:
+        destination = Destination(event.environment)
+        try:
+            capture.capture_payload(destination, event)
+        finally:
+            destination.close(deliver_now=True)
+
+
+if __name__ == "__main__":
+    main()
