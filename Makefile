@@ -2,7 +2,7 @@
 
 PYTHON ?= python3
 # Optional features to install, and clients to connect without asking; both comma-separated.
-EXTRAS ?=
+EXTRAS ?= semantic
 HOSTS ?=
 # Passed on to pytest or to the benchmark.
 ARGS ?=
@@ -14,13 +14,15 @@ OWN_UV := .tools/uv/bin/uv
 UV := $(shell uv --version >/dev/null 2>&1 && echo uv || echo $(OWN_UV))
 GET_UV := $(filter $(OWN_UV),$(UV))
 BIN := $(VENV)/bin
+INSTALL := $(UV) tool install --force --reinstall-package kemory --compile-bytecode \
+	--constraints constraints.txt
 INSTALLED := $(VENV)/.installed
 
 .PHONY: install test test-real lint docs bench dist constraints
 
+# No marker tells of musl or an old macOS, where the default extra cannot be installed.
 install: | $(GET_UV)
-	$(UV) tool install --force --reinstall-package kemory --compile-bytecode \
-		--constraints constraints.txt ".$(if $(EXTRAS),[$(EXTRAS)])"
+	$(INSTALL) ".$(if $(EXTRAS),[$(EXTRAS)])" $(if $(filter file,$(origin EXTRAS)),|| $(INSTALL) .)
 	"$$($(UV) tool dir --bin --color never)/kemory" connect $(if $(HOSTS),--host $(HOSTS))
 
 test: $(INSTALLED)

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,12 +9,13 @@ import typer
 
 from kemory import config
 from kemory.cli import output, settings
+from kemory.cli.progress import progress_bar
 from kemory.errors import KemoryError
 from kemory.text import count
 from kemory.vault.search import model
 
 if TYPE_CHECKING:
-    from kemory.connect.embeddings import Progress, State
+    from kemory.connect.embeddings import State
 
 app = typer.Typer()
 
@@ -33,7 +32,7 @@ def choose(
 
     if name is not None:
         name = config.checked(model.SETTING, name)
-        with _progress() as progress:
+        with progress_bar() as progress:
             ready = None if name == "none" else embeddings.fetch(name, progress)
             config.put(model.SETTING, name)
             if ready and model.chosen() == name and (done := embeddings.fill(ready, progress)):
@@ -53,7 +52,7 @@ def set_up_if_possible() -> None:
         if not model.is_supported():
             output.note(f"· {embeddings.state().reason}")
             return
-        with _progress() as progress:
+        with progress_bar() as progress:
             embeddings.set_up(name, progress)
     except (KemoryError, OSError, KeyboardInterrupt) as error:
         cause = str(error) or "Interrupted."
@@ -69,23 +68,3 @@ def _show(state: State) -> None:
     output.show(f"Recall goes by words alone. {state.reason}")
     if state.can_download:
         output.note(f"To download it: kemory embeddings {state.model}")
-
-
-@contextmanager
-def _progress() -> Iterator[Progress]:
-    from rich import progress
-
-    screen = output.console(stderr=True)
-    with progress.Progress(
-        progress.TextColumn("{task.description}", markup=False),
-        progress.BarColumn(),
-        progress.TaskProgressColumn(),
-        progress.TimeRemainingColumn(),
-        console=screen,
-        transient=True,
-        disable=output.options.quiet or not screen.is_terminal,
-    ) as bar:
-        task = bar.add_task("Preparing the embedding model", total=None)
-        yield lambda doing, done, total: bar.update(
-            task, description=doing, completed=done, total=total or None
-        )

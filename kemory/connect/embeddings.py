@@ -1,6 +1,5 @@
 """Setting up recall by meaning, and saying why it is not there."""
 
-from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
 from importlib.util import find_spec
@@ -9,10 +8,8 @@ from typing import Literal
 from kemory.connect import origin
 from kemory.errors import KemoryError
 from kemory.vault.database import Database
+from kemory.vault.interface import Progress
 from kemory.vault.search import model
-
-# Is given what is being done, how much of it is done, and the total.
-Progress = Callable[[str, int, int], None]
 
 
 @dataclass(frozen=True)
