@@ -82,6 +82,9 @@ def remember(
         allow_duplicate=force or None,
     )
     _report_write(_verb_for(stored), stored)
+    for other in stored.get("similar") or []:
+        short, said = views.short_id(other), text.one_line(other["content"], 200)
+        output.note(f'Much like {short}: "{said}"\nIf that is out of date: kemory forget {short}')
 
 
 @app.command(rich_help_panel=EVERYDAY)

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from kemory import settings
 from kemory.errors import KemoryError
-from kemory.hook import capture, dialects
+from kemory.hook import capture, dialects, recall
 from kemory.hook.destination import Destination
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from kemory.hook.event import Event
+    from kemory.hook.sessions import Session
 
 
 def prompt(event: Event) -> str | None:
@@ -27,16 +28,17 @@ def prompt(event: Event) -> str | None:
 
 def _context(destination: Destination, event: Event) -> str:
     """All that the model is told with this prompt."""
-    try:
-        return _brief_if_due(destination, event)
-    except KemoryError as error:
-        settings.debug(f"no brief: {error}")
-        return ""
+    parts = []
+    for part in (_brief_if_due, recall.for_prompt):
+        try:
+            parts.append(part(destination, event, capture.session_of(destination, event)))
+        except KemoryError as error:
+            settings.debug(f"left out: {error}")
+    return "\n".join(filter(None, parts))
 
 
-def _brief_if_due(destination: Destination, event: Event) -> str:
+def _brief_if_due(destination: Destination, event: Event, session: Session) -> str:
     """For a client that takes none at the start, or starts no hook after a compaction."""
-    session = capture.session_of(destination, event)
     compacted = capture.was_compacted(destination, event)
     destination.database.set_hurried(True)
     is_first = not event.dialect.hears_start and session.is_first("briefed")

@@ -28,6 +28,10 @@ class SessionNotes:
         at = self._database.value(sql, (*self._owner, topic, value))
         return at is not None and (not briefly or abs(time.time() - at) < DOUBLE_SECONDS)
 
+    def get(self, topic: str) -> str:
+        sql = f"SELECT value FROM session_notes WHERE {_ONE}"
+        return str(self._database.value(sql, (*self._owner, topic)) or "")
+
     def put(self, topic: str, value: str = "") -> None:
         now = time.time()
         with self._database:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from kemory import settings
-from kemory.hook import capture, dialects
+from kemory.hook import capture, dialects, recall
 from kemory.hook.destination import Destination
 from kemory.toolsets import brief
 from kemory.vault import briefing, usage
@@ -42,7 +42,7 @@ def _is_due(destination: Destination, event: Event, source: str) -> bool:
 
 
 def compose(destination: Destination, event: Event, *, compacted: bool) -> str:
-    if not settings.switch("KEMORY_CONTEXT", True):
+    if not brief.is_on():
         settings.debug("KEMORY_CONTEXT is off")
         return ""
     if destination.outbox:
@@ -51,8 +51,9 @@ def compose(destination: Destination, event: Event, *, compacted: bool) -> str:
         known = remote_brief.briefing(event.environment, event.project, brief.namespaces())
     else:
         known = briefing.gather(destination.database, event.project, brief.namespaces())
-    context, memories = brief.compose(known, event.project.name, compacted=compacted)
+    context, memories = brief.compose(known, event.project, compacted=compacted)
     if not destination.outbox:
         usage.note(destination.database, "session-start", memories, matched=False)
+    recall.note_given(capture.session_of(destination, event), memories)
     settings.debug(f"gave {len(memories)} notes in {len(context)} characters")
     return context

@@ -29,7 +29,13 @@ Namespace = Annotated[str | None, "Only this namespace."]
 def _say_stored(memory: Memory) -> str:
     verb = "Already stored" if memory.get("dedup") else "Stored"
     withheld = " Secrets or private text in it were redacted." if memory["redacted"] else ""
-    return f"{verb} as {memory['memory_id']} in {memory['namespace']}.{withheld}"
+    said = f"{verb} as {memory['memory_id']} in {memory['namespace']}.{withheld}"
+    if not memory.get("similar"):
+        return said
+    return (
+        f"{said} It repeats or may contradict what follows. To replace one of these, store the "
+        f"same text again with `supersedes`.\n{notes.in_full(memory['similar'], 500)}"
+    )
 
 
 @toolset.tool("kemory_store_memory", "writes", _say_stored)
@@ -57,7 +63,10 @@ def store(
         "supersedes": supersedes,
     }
     draft, redacted = drafts.prepare(fields | more_fields, redact=redact)
-    return stamping.store(vault, draft) | {"redacted": redacted}
+    stored = stamping.store(vault, draft) | {"redacted": redacted}
+    if stored.get("similar"):
+        stored["similar"] = staleness.marked(stored["similar"], vault.project)
+    return stored
 
 
 @toolset.tool("kemory_recall_memory", "reads", lambda page: notes.in_full(page["items"]))

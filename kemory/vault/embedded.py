@@ -7,7 +7,7 @@ from itertools import islice
 from kemory import text
 from kemory.errors import Conflict, KemoryError, NotFound, UsageError
 from kemory.vault import briefing, evidence, naming, records, scope, usage
-from kemory.vault.search import index, ranking
+from kemory.vault.search import index, pertinent, ranking
 from kemory.vault.search.meaning import Meaning
 
 TYPE_CHECKING = False
@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     )
 
 SIMILAR = 5
+ALIKE = 3
 SUMMARY_LINES = 20
 
 
@@ -63,7 +64,11 @@ class EmbeddedVault:
             if old and old["id"] != memory["memory_id"]:
                 replaced = {"status": "superseded", "superseded_by": memory["memory_id"]}
                 self._change(old, replaced, "superseded", f"by {memory['memory_id']}")
-        return memory
+        if repeat:
+            return memory
+        others = self._beside(memory["memory_id"], project)
+        alike = pertinent.resembling(self.database, draft["content"], others)[:ALIKE]
+        return memory | {"similar": alike} if alike else memory
 
     def search(self, search: Search) -> Json:
         within = scope.for_search(search, self.project)
@@ -109,9 +114,7 @@ class EmbeddedVault:
 
     def similar(self, memory_id: str) -> list[Memory]:
         row = self._find(memory_id)
-        projects = [records.PERSONAL, row["project"], *self.project.keys]
-        others = scope.live().among("+project", projects).where("seq != ?", row["seq"])
-        ranked = self._ranked(row["content"], others, "hybrid")
+        ranked = self._ranked(row["content"], self._beside(row["id"], row["project"]), "hybrid")
         return [self._memory(*match) for match in islice(ranked, SIMILAR)]
 
     def edit(self, memory_id: str, changes: Draft) -> Memory:
@@ -216,6 +219,10 @@ class EmbeddedVault:
         if rows[0]["status"] == "forgotten" and not forgotten:
             raise NotFound(f"That memory was forgotten. `kemory restore {prefix}` brings it back.")
         return rows[0]
+
+    def _beside(self, memory_id: str, project: str) -> scope.Scope:
+        projects = [records.PERSONAL, project, *self.project.keys]
+        return scope.live().among("+project", projects).where("id != ?", memory_id)
 
     def _ranked(self, query: str, within: scope.Scope, mode: str) -> Iterator[tuple[int, float]]:
         probe = None if mode == "fts" else self.meaning.probe(query)

@@ -37,6 +37,11 @@ def live() -> Scope:
     return Scope("status = 'active' AND (expires_at IS NULL OR expires_at > ?)", clock.now())
 
 
+def live_in(namespaces: list[str]) -> Scope:
+    """With no namespaces, in any."""
+    return live().among("+namespace", namespaces) if namespaces else live()
+
+
 def seen_from(project: Project, scope: Scope | None = None) -> Scope:
     # The plus stops SQLite from reading all of a project's rows to find the newest few.
     return (scope or live()).among("+project", [PERSONAL, *project.keys])

@@ -34,6 +34,7 @@ class Match:
         self.term = term
         self.seqs = seqs
         self.count = count
+        self.among = among
         # BM25's inverse document frequency.
         self.weight = term.weight * math.log(1 + (max(among - count, 0) + 0.5) / (count + 0.5))
 

@@ -45,6 +45,7 @@ class Term:
         self.spellings = spellings
         self.weight = weight
         self.is_name = is_name  # An identifier, a path or a code: something that prose lacks.
+        self.whole = self  # Or the identifier that this is a part of.
 
 
 def indexable(text: str) -> str:
@@ -63,7 +64,7 @@ def indexable(text: str) -> str:
     return " ".join([*chunks, *joined]).casefold()
 
 
-def of_query(query: str) -> list[Term]:
+def of_query(query: str, most: int = MAX_TERMS) -> list[Term]:
     """The distinct terms, without stop words unless there is nothing else."""
     query = _normalised(query)
     pieces = [query] if query.isascii() else re.split(_UNSPACED, query)
@@ -76,7 +77,7 @@ def of_query(query: str) -> list[Term]:
     for term in found:
         distinct.setdefault(term.spellings[0], term)
     telling = [term for spelling, term in distinct.items() if spelling not in STOP_WORDS]
-    return (telling or list(distinct.values()))[:MAX_TERMS]
+    return (telling or list(distinct.values()))[:most]
 
 
 def words(text: str) -> set[str]:
@@ -94,7 +95,10 @@ def _of_chunk(chunk: str) -> list[Term]:
         return [Term([part]) for part in parts]
     is_name = not chunk.strip(".,;:!?()").replace("-", "").replace("'", "").isalpha()
     whole = Term(["".join(parts), " ".join(parts)], is_name=is_name or "-" not in chunk)
-    return [whole, *(Term([part], PART_WEIGHT) for part in parts)]
+    pieces = [Term([part], PART_WEIGHT) for part in parts]
+    for piece in pieces:
+        piece.whole = whole
+    return [whole, *pieces]
 
 
 def _parts(name: str) -> list[str]:

@@ -1,0 +1,59 @@
+"""The few memories that a prompt calls for, each once in a session."""
+
+from __future__ import annotations
+
+from kemory import config, settings
+from kemory.errors import KemoryError
+from kemory.toolsets import brief, notes, staleness
+from kemory.vault import scope, usage
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from kemory.hook.destination import Destination
+    from kemory.hook.event import Event
+    from kemory.hook.sessions import Session
+    from kemory.vault.interface import Memory
+
+MOST = 3
+WIDTH = 700
+_GIVEN = "given"
+
+
+def for_prompt(destination: Destination, event: Event, session: Session) -> str:
+    if config.get("prompt-recall") == "off" or not brief.is_on() or destination.outbox:
+        return ""
+    from kemory.vault.search import pertinent
+
+    within = scope.seen_from(event.project, scope.live_in(brief.namespaces()))
+    found = pertinent.to_prompt(destination.database, event.prompt, within)
+    fresh = _claim(session, found)
+    settings.debug(f"{len(found)} memories bear on the prompt; giving {len(fresh)}")
+    if not fresh:
+        return ""
+    usage.note(destination.database, "prompt", fresh, matched=True)
+    checker = staleness.Checker(event.project, staleness.HOOK_BYTES)
+    return notes.in_full([checker.mark(memory) for memory in fresh], WIDTH)
+
+
+def note_given(session: Session, memories: list[Memory]) -> None:
+    try:
+        _claim(session, [memory for memory in memories if "memory_id" in memory], len(memories))
+    except KemoryError as error:
+        settings.debug(f"could not note what was given: {error}")
+
+
+def _claim(session: Session, found: list[Memory], most: int = MOST) -> list[Memory]:
+    """In one transaction, since a client may run a hook twice at once."""
+    if not (session.id and found):
+        return found[:most]
+    session.database.set_hurried(True)
+    with session.database:
+        given = session.notes.get(_GIVEN).split()
+        fresh = [memory for memory in found if _short_id(memory) not in given][:most]
+        if fresh:
+            session.notes.put(_GIVEN, " ".join([*given, *map(_short_id, fresh)]))
+    return fresh
+
+
+def _short_id(memory: Memory) -> str:
+    return str(memory["memory_id"])[:13]

@@ -1,0 +1,109 @@
+"""Memories to bring up unasked: those that bear on a prompt, and those that a new one resembles.
+
+Both go by words alone, since a hook cannot wait for a model. Most of the time there is none.
+"""
+
+from __future__ import annotations
+
+import math
+
+from kemory.vault import records
+from kemory.vault.database import slots
+from kemory.vault.search import index, terms
+from kemory.vault.search.everyday import is_everyday
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from kemory.vault.database import Database, Row
+    from kemory.vault.interface import Memory
+    from kemory.vault.scope import Scope
+    from kemory.vault.search.index import Match
+
+INDEX_BUDGET = 2000
+CANDIDATES = 12
+PROMPT_ENDS = 600  # Characters read from each end: what is between was mostly pasted.
+
+# The share of notes that are taken to hold a term, until the vault is large enough to tell.
+EVERYDAY_SHARE, WORD_SHARE, NAME_SHARE = 1 / 25, 1 / 500, 1 / 50_000
+NOTES_TO_TELL = 200
+NOTES_ON_A_NAME = 4  # So many may be about one error code without making it common.
+NOTE_LENGTH = 200  # Characters. A longer text holds more terms by chance.
+CHANCE = 0.1  # At most this likely that some memory in the vault would match as well by accident.
+
+
+def to_prompt(database: Database, prompt: str, within: Scope) -> list[Memory]:
+    """Memories that share too much with the prompt for it to be chance, the surest first."""
+    within = within.among("+kind", [records.MEMORY]).where("rated_down <= rated_up")
+    if len(prompt) > 2 * PROMPT_ENDS:
+        prompt = f"{prompt[:PROMPT_ENDS]} {prompt[-PROMPT_ENDS:]}"
+    every = terms.of_query(prompt, len(prompt))
+    telling = sorted(every, key=_expected_share)[: terms.MAX_TERMS]
+    matches = index.look_up(database, telling, within, INDEX_BUDGET)
+    # The parts of an identifier go together, so only the rarest of them counts.
+    shares: dict[int, dict[terms.Term, float]] = {}
+    for match in matches:
+        share, whole = _share(match), match.term.whole
+        for seq in match.seqs:
+            held = shares.setdefault(seq, {})
+            held[whole] = min(share, held.get(whole, 1))
+    asked = len({term.whole for term in every})
+    among = max(matches[0].among if matches else 0, NOTES_TO_TELL)
+
+    def chance(seq: int, length: int = 0) -> float:
+        longer = max(1, length / NOTE_LENGTH)
+        likelihood, least = 1.0, 1.0
+        for count, share in enumerate(sorted(shares[seq].values()), 1):
+            likelihood *= min(1, share * longer)
+            least = min(least, likelihood * math.comb(asked, count))
+        return least * among
+
+    unlikely = {seq: -odds for seq in shares if (odds := chance(seq)) <= CHANCE}
+    return [
+        records.as_memory(row)
+        for row in _best(database, unlikely, within)
+        if chance(row["seq"], len(row["content"])) <= CHANCE
+    ]
+
+
+def resembling(database: Database, content: str, within: Scope) -> list[Memory]:
+    """Memories that say much the same, or the opposite: the two differ in a word or two."""
+    within = within.among("+kind", [records.MEMORY])
+    wanted = _whole_terms(content)
+    shared: dict[int, float] = {}
+    for match in index.look_up(database, wanted, within, INDEX_BUDGET):
+        for seq in match.seqs:
+            shared[seq] = shared.get(seq, 0) + 1
+
+    def is_alike(row: Row) -> bool:
+        common, sizes = shared[row["seq"]], (len(wanted), len(_whole_terms(row["content"])))
+        is_mostly_within = common >= max(3, 0.75 * min(sizes)) and max(sizes) < terms.MAX_TERMS
+        return 4 * common >= sum(sizes) or is_mostly_within
+
+    return [records.as_memory(row) for row in _best(database, shared, within) if is_alike(row)]
+
+
+def _whole_terms(content: str) -> list[terms.Term]:
+    return [term for term in terms.of_query(content[: 2 * PROMPT_ENDS]) if term.weight == 1]
+
+
+def _share(match: Match) -> float:
+    """How likely it is that a record holds this term."""
+    others = max(match.count - (NOTES_ON_A_NAME if match.term.is_name else 1), 0)
+    return (others + _expected_share(match.term) * NOTES_TO_TELL) / (match.among + NOTES_TO_TELL)
+
+
+def _expected_share(term: terms.Term) -> float:
+    if is_everyday(term.spellings[0]):
+        return EVERYDAY_SHARE
+    return NAME_SHARE if term.is_name else WORD_SHARE
+
+
+def _best(database: Database, scores: dict[int, float], within: Scope) -> list[Row]:
+    def place(seq: int) -> tuple[float, int]:
+        return -scores[seq], -seq
+
+    if not (best := sorted(scores, key=place)[:CANDIDATES]):
+        return []
+    within = within.where(f"seq IN ({slots(best)})", *best)
+    rows = database.run(f"SELECT * FROM records NOT INDEXED WHERE {within.sql}", within.values)
+    return sorted(rows, key=lambda row: place(row["seq"]))
