@@ -4,7 +4,7 @@ import { spawn } from "node:child_process"
 
 const KEMORY = __KEMORY_ARGV__
 const AGENT = "__KEMORY_AGENT__"
-const BRIEF_DEADLINE_MS = 3000
+const BRIEF_DEADLINE_MS = 10000 // A backstop: the hook ends itself sooner.
 const LOOKUP_DEADLINE_MS = 1000
 
 const within = (ms, promise) =>

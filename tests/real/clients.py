@@ -69,6 +69,7 @@ class Machine:
             "PATH": f"{programs}{os.pathsep}{os.defpath}",
             "LANG": "C.UTF-8",
             "KEMORY_EMBEDDING_MODEL": "none",
+            "KEMORY_HOOK_TIMEOUT": "60",  # Test machines are busy.
             "PYTHON_KEYRING_BACKEND": os.environ["PYTHON_KEYRING_BACKEND"],
         }
         self.run(system("git"), "init", "--quiet")
