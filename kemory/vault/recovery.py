@@ -89,7 +89,7 @@ def recover() -> Recovered:
 
 
 def _connect(path: str) -> sqlite3.Connection:
-    connection = sqlite3.connect(path, LOCK_WAIT_SECONDS, isolation_level=None)
+    connection = sqlite3.connect(path, timeout=LOCK_WAIT_SECONDS, isolation_level=None)
     connection.text_factory = lambda raw: raw.decode(errors="replace")
     # With this, SQLite reads on in a file that was cut short or whose schema is partly lost.
     with suppress(sqlite3.DatabaseError):
