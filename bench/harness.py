@@ -13,6 +13,8 @@ from pathlib import Path
 from uv import find_uv_bin
 
 ROOT = Path(__file__).parents[1]
+MODEL = ROOT / ".tools" / "model"
+EXTRAS = "semantic"
 
 
 @dataclass
@@ -31,7 +33,7 @@ def install(folder):
     subprocess.run([*uv, "venv", "--python", sys.executable, venv], check=True)
     [wheel] = folder.glob("*.whl")
     options = ["--python", venv, "--compile-bytecode", "--constraints", ROOT / "constraints.txt"]
-    subprocess.run([*uv, "pip", "install", *options, wheel], check=True)
+    subprocess.run([*uv, "pip", "install", *options, f"{wheel}[{EXTRAS}]"], check=True)
     return venv / "bin"
 
 
@@ -70,6 +72,7 @@ class Bench:
         )
         seconds = time.perf_counter() - start
         check(done.returncode == 0 and expect in done.stdout, done)
+        self.stdout = done.stdout
         return seconds
 
     def kemory(self, *arguments, **how):
@@ -99,6 +102,18 @@ class Bench:
             for content in memories:
                 bridge.call("kemory_store_memory", content=content)
 
+    def load(self, rows):
+        """Import rows, and return the seconds that it took."""
+        with (self.home / "rows.jsonl").open("w") as file:
+            file.writelines(json.dumps(row) + "\n" for row in rows)
+        return self.kemory("import", file.name)
+
+    def use_model(self, wanted):
+        check(MODEL.exists(), f"{MODEL} is missing: run .ci/install-tools")
+        self.env["KEMORY_EMBEDDING_MODEL"] = str(MODEL) if wanted else "none"
+        if wanted:
+            self.kemory("embeddings", MODEL)
+
     def in_turns(self, *cases):
         """Each case's times. A case takes the run's number and returns seconds; run 0 warms up."""
         rounds = [[case(number) for case in cases] for number in range(self.runs + 1)]
@@ -106,7 +121,9 @@ class Bench:
 
     def compare(self, name, case, baseline, unit, target=None):
         """A row that gives `case` as a multiple of the median `baseline`."""
-        times, baselines = self.in_turns(case, baseline)
+        return self.row(name, *self.in_turns(case, baseline), unit, target)
+
+    def row(self, name, times, baselines, unit, target=None):
         base, median = statistics.median(baselines), statistics.median(times)
         cells = [f"{at * 1000:.1f} ms, {at / base:.2f} {unit}" for at in (median, p95(times))]
         if target is None:

@@ -51,6 +51,8 @@ def compose(destination: Destination, event: Event, *, compacted: bool) -> str:
         known = remote_brief.briefing(event.environment, event.project, brief.namespaces())
     else:
         known = briefing.gather(destination.database, event.project, brief.namespaces())
+    if event.kind == "prompt" and not compacted:  # This session's first prompt is not its past.
+        known["sessions"] = [m for m in known["sessions"] if m.get("session_id") != event.session_id]
     context, memories = brief.compose(known, event.project, compacted=compacted)
     if not destination.outbox:
         usage.note(destination.database, "session-start", memories, matched=False)

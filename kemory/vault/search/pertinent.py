@@ -88,14 +88,17 @@ def _whole_terms(content: str) -> list[terms.Term]:
 
 def _share(match: Match) -> float:
     """How likely it is that a record holds this term."""
-    others = max(match.count - (NOTES_ON_A_NAME if match.term.is_name else 1), 0)
-    return (others + _expected_share(match.term) * NOTES_TO_TELL) / (match.among + NOTES_TO_TELL)
+    expected = _expected_share(match.term)
+    others = max(match.count - (NOTES_ON_A_NAME if expected == NAME_SHARE else 1), 0)
+    return (others + expected * NOTES_TO_TELL) / (match.among + NOTES_TO_TELL)
 
 
 def _expected_share(term: terms.Term) -> float:
     if is_everyday(term.spellings[0]):
         return EVERYDAY_SHARE
-    return NAME_SHARE if term.is_name else WORD_SHARE
+    parts = term.spellings[-1].split()
+    is_plain = len(parts) == 2 and all(map(is_everyday, parts))  # Such as src/api or userId.
+    return NAME_SHARE if term.is_name and not is_plain else WORD_SHARE
 
 
 def _best(database: Database, scores: dict[int, float], within: Scope) -> list[Row]:

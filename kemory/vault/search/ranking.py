@@ -21,14 +21,14 @@ INDEX_BUDGET = 40_000
 CANDIDATES = 150
 ANCHORS = 25  # The best candidates, whose neighbours are scored as well.
 
-MEANING = 0.4  # Its share beside words.
+MEANING = 0.3  # Its share beside words.
 UNRELATED, CLOSE = 0.2, 0.45  # Cosine similarities.
 # How much a record counts for one that is so many places after it in their session.
 NEIGHBOURS = {1: 0.7, 2: 0.5, -1: 0.4, -2: 0.3}
-NEIGHBOURS_MEANING = 0.4  # Similarities add up where words do not, so they count for less.
-SESSION = 0.5  # Of the best score in the same session.
+NEIGHBOURS_MEANING = 0.5  # Similarities add up where words do not, so they count for less.
+SESSION = 0.3  # Of the best score in the same session.
 LABEL = 0.5  # When the query names a record's author or its "Label:".
-PERIOD = 1.0  # When the query names its time.
+PERIOD = 2.0  # When the query names its time.
 PERIOD_ALONE = 0.05
 CAPTURED = 0.8  # A passing prompt says less than what was stored on purpose.
 RATED_UP, RATED_DOWN = 1.1, 0.4
@@ -59,7 +59,7 @@ class _Ranking:
         self._period = periods.named_in(query)
         self._query_words = terms.words(query)
         self._matches = matches
-        self._possible = sum(match.weight for match in matches)
+        self._possible = sum(match.weight for match in matches) or 1
         self._words: dict[int, float] = {}
         for match in matches:
             held, weight = self._words.get, match.weight
@@ -97,13 +97,10 @@ class _Ranking:
         for seq, others in around.items():
             shared = sum(NEIGHBOURS[gap] * self._meaning(other) for gap, other in others.items())
             meaning[seq] += NEIGHBOURS_MEANING * shared
-        best_words = max(words.values(), default=0) or 1
         best_meaning = max([1, *meaning.values()])
-        # Words count for less when even the best record has few of them.
-        trust = min(1, best_words / (self._possible or 1)) ** TRUST
         own, best_of_session = {}, dict[object, float]()
         for seq, row in rows.items():
-            score = (1 - MEANING) * trust * words[seq] / best_words
+            score = (1 - MEANING) * words[seq] / self._possible
             own[seq] = (score + MEANING * meaning[seq] / best_meaning) * self._label(row)
             session = _session(row)
             best_of_session[session] = max(own[seq], best_of_session.get(session, 0))
@@ -166,7 +163,7 @@ class _Ranking:
         return 1 if self._query_words.isdisjoint(names) else 1 + LABEL
 
     def _relevance(self, seq: int) -> float:
-        share_of_words = self._words.get(seq, 0) / (self._possible or 1)
+        share_of_words = self._words.get(seq, 0) / self._possible
         return round(min(1, max(share_of_words, self._similarity.get(seq, 0))), 3)
 
     def _fetch(self, seqs: Iterable[int]) -> dict[int, Row]:
@@ -180,9 +177,6 @@ class _Ranking:
         table = f"records INDEXED BY {index}" if index else "records NOT INDEXED"
         sql = f"SELECT {_COLUMNS} FROM {table} WHERE {within.sql} {order}"
         return {row["seq"]: row for row in self._database.run(sql, within.values)}
-
-
-TRUST = 0.5
 
 
 def _best_first(scores: dict[int, float]) -> list[int]:
