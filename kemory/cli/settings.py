@@ -11,6 +11,7 @@ from kemory.cli import output
 app = typer.Typer()
 
 Name = Annotated[str, typer.Argument(metavar="NAME", help="As `kemory config` lists them.")]
+Value = Annotated[str, typer.Argument(metavar="VALUE", help="For a switch, on or off.")]
 
 
 @app.callback(invoke_without_command=True)
@@ -36,7 +37,7 @@ def get(name: Name) -> None:
 
 
 @app.command("set")
-def set_setting(name: Name, value: Annotated[str, typer.Argument(metavar="VALUE")]) -> None:
+def set_setting(name: Name, value: Value) -> None:
     """Change a setting."""
     name = config.known(name)
     config.put(name, config.checked(name, value))

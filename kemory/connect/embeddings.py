@@ -53,9 +53,6 @@ def fetch(name: str, progress: Progress) -> model.Model:
             if model.is_folder(name):
                 raise
     fresh = model.download(name, lambda done, total: progress(f"Downloading {name}", done, total))
-    if found:
-        with closing(Database()) as database:  # The damaged one may have made wrong vectors.
-            database.run("DELETE FROM vector_model")
     return _verify(fresh)
 
 
@@ -77,8 +74,6 @@ def fill(ready: model.Model, progress: Progress) -> int:
 
 
 def _verify(found: model.Model) -> model.Model:
-    if not model.is_as_downloaded(found):
-        raise KemoryError(f"The files of {found.name} are damaged.")
     model.load(found)
     return found
 

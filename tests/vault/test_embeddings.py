@@ -37,11 +37,19 @@ def test_connect_downloads_and_a_damaged_model_falls_back_to_words(kemory, asked
         assert "Recall by meaning" in kemory("connect").stderr
         assert found("automobile") == ["the car"]
 
-        next(home.rglob("model.onnx")).write_bytes(b"damaged")
+        weights = next(home.rglob("model.onnx"))  # One number changes, so it would still load.
+        weights.write_bytes(weights.read_bytes().replace(b"\x80\x3f", b"\x81\x3f", 1))
         assert found("car") == ["the car"] and found("automobile") == []
         fixed = kemory("doctor", "--fix", "--yes")
         assert "damaged" in fixed.stderr and "by meaning" in fixed.stdout
         assert found("automobile") == ["the car"]
+
+
+def test_a_model_that_does_not_load_is_not_chosen(kemory, asked, served):
+    config.put("embedding-model", "none")
+    served["onnx/model.onnx"] = b"not a model"
+    assert "does not load" in kemory("embeddings", "acme/tiny", status=1).stderr
+    assert config.get("embedding-model") == "none"
 
 
 def test_a_failed_download_stops_nothing_and_changes_no_choice(kemory, asked, served):

@@ -42,18 +42,15 @@ def is_folder(name: str) -> bool:
 
 
 def load(model: Model) -> Embedder:
+    # Damaged weights can still load, and then give nonsense.
+    if (noted := config.noted(_CHECKSUM_KEY).get(model.name)) and noted != _checksum(model):
+        raise KemoryError(f"The files of {model.name} are damaged.")
     try:
         from kemory.vault.search import embedder
 
         return embedder.load(model)
     except ImportError as error:
         raise KemoryError(f"The semantic extra does not load: {error}.") from error
-
-
-def is_as_downloaded(model: Model) -> bool:
-    """Damaged weights can still load, and then give nonsense."""
-    noted = config.noted(_CHECKSUM_KEY).get(model.name)
-    return not noted or noted == _checksum(model)
 
 
 def is_supported() -> bool:
@@ -81,7 +78,7 @@ def installed(name: str | None = None) -> Model | None:
     return None
 
 
-def download(name: str, progress: Callable[[int, int], None]) -> Model:
+def download(name: str, progress: Callable[[int, int], object]) -> Model:
     """Fetch a model, over any earlier copy. `progress` gets the bytes done and the total."""
     if not re.fullmatch(config.MODEL_NAME, name):
         raise NotFound(f"{name} is not a folder with {TOKENIZER} and model.onnx.")
@@ -127,7 +124,9 @@ def delete_downloads() -> None:
                 os.rmdir(os.path.dirname(cache))
 
 
-def _fetch(client: httpx.Client, url: str, path: str, progress: Callable[[int, int], None]) -> bool:
+def _fetch(
+    client: httpx.Client, url: str, path: str, progress: Callable[[int, int], object]
+) -> bool:
     with client.stream("GET", url, follow_redirects=True) as response:
         if response.status_code in (401, 403, 404):
             return False
