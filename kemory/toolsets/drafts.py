@@ -67,6 +67,8 @@ def _check(fields: Json) -> None:
     if fields.get("ttl_seconds"):
         in_range("The time to live, in seconds,", fields["ttl_seconds"], MIN_TTL, MAX_TTL)
     metadata = fields.get("metadata", {})
+    if metadata == {}:
+        return
     if not isinstance(metadata, dict):
         raise UsageError("The metadata must be an object.")
     tags = metadata.get("tags", [])

@@ -1,10 +1,10 @@
 """Making a file's row a record: every value checked, and no secret left in any."""
 
-import json
 import re
 from collections import Counter
 from datetime import datetime, timedelta
 from functools import lru_cache
+from json import JSONEncoder, loads
 from typing import Any
 
 from kemory import clock, redaction
@@ -36,6 +36,7 @@ _KNOWN = {*_LABELS, *_TIMES, *_COUNTS, *_SHAPES} | {
 _PROJECT_KEYS = ("git:", "path:", "pin:", "name:")
 _MAX_COUNT = 2**31 - 1
 _MAX_NAME = 4096
+_ENCODER = JSONEncoder(default=float)  # The parser gives fractions as Decimal.
 
 
 class Checker:
@@ -51,6 +52,7 @@ class Checker:
         self._seen: Counter[str] = Counter()
         # Most rows repeat their labels and times, and checking them costs as much as the text.
         self._labels = lru_cache(4096)(self._safe_labels)
+        self._metadata = lru_cache(4096)(lambda source: self._prepare({"metadata": loads(source)}))
         self._name = lru_cache(4096)(self._safe_name)
 
     def record(self, row: object) -> tuple[Json | None, bool]:
@@ -60,7 +62,8 @@ class Checker:
         if isinstance(content, str) and content.strip() and _is_all_private(content):
             return None, True
         labels, hid_a_label = self._labels(*(_label(name, given.get(name)) for name in _LABELS))
-        text, hid_text = self._prepare({"content": content, "metadata": _metadata(given)})
+        text, hid_text = self._prepare({"content": content})
+        metadata, hid_metadata = self._metadata(_dumps(_with_tags(given)))
         record: Json = {
             "kind": records.MEMORY,
             "status": "active",
@@ -69,7 +72,7 @@ class Checker:
             "version": 1,
             "rated_up": 0,
             "rated_down": 0,
-            "metadata": {},
+            **metadata,
             **labels,
             **text,
             **{name: _value(name, given[name]) for name in given.keys() & _CHECKS},
@@ -81,7 +84,7 @@ class Checker:
         record["id_is_derived"] = "memory_id" not in record
         record["id"] = record.pop("memory_id", None) or self._derive_id(record, given)
         self._date(record)
-        return record, hid_text or hid_a_label
+        return record, hid_text or hid_a_label or hid_metadata
 
     def _given(self, row: object) -> Json:
         if not isinstance(row, dict):
@@ -134,7 +137,7 @@ class Checker:
         names = ("kind", "namespace", "content", "metadata", "session_id", *_TIMES[:2])
         is_placed = "project" in given or not ("namespace" in given or self._namespace)
         what = [*map(record.get, names), is_placed and record["project"]]
-        key = records.derived_id(json.dumps(what, sort_keys=True))
+        key = records.derived_id(_dumps(what))
         if "session_id" in record:  # A conversation may say the same thing twice.
             self._seen[key] += 1
             if self._seen[key] > 1:
@@ -199,19 +202,19 @@ def _label(name: str, value: object) -> str | None:
     raise UsageError(f"The {name} must be text.")
 
 
-def _metadata(given: Json) -> Any:
+def _with_tags(given: Json) -> Any:
     metadata, tags = given.get("metadata", {}), given.get("tags")
     if tags and isinstance(metadata, dict):
         if isinstance(tags, str):
             tags = [tag.strip() for tag in tags.split(",") if tag.strip()]
         known = _list(metadata.get("tags", []), "metadata.tags")
         metadata = metadata | {"tags": known + [t for t in _list(tags, "tags") if t not in known]}
-    return None if metadata == {} else json.loads(_dumps(metadata))
+    return metadata
 
 
 def _dumps(value: object) -> str:
     try:
-        return json.dumps(value, default=float)  # The parser gives fractions as Decimal.
+        return _ENCODER.encode(value)
     except RecursionError:
         raise UsageError(f"It is nested more than {drafts.MAX_METADATA_DEPTH} deep.") from None
 
