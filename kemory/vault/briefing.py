@@ -33,10 +33,14 @@ def gather(database: Database, project: Project, namespaces: list[str]) -> Brief
     preferences = newest(live.where("namespace = ?", records.PREFERENCES_NAMESPACE))
 
     sessions: list[Row] = []
-    unread = live.among("project", project.keys).where(f"kind = '{records.PROMPTS}'")
+    unread = live.where(f"kind = '{records.PROMPTS}'")
     for _ in range(SESSIONS):
         # By time, because old prompts may have been imported after newer ones were captured.
-        rows = newest(unread, PER_SESSION, by="occurred_at DESC, seq")
+        # Key by key, or SQLite would sort all of the project's prompts.
+        of_each = (unread.where("project = ?", key) for key in project.keys)
+        rows = [row for of in of_each for row in newest(of, PER_SESSION, "occurred_at DESC, seq")]
+        rows.sort(key=lambda row: (row["occurred_at"] or "", row["seq"]), reverse=True)
+        del rows[PER_SESSION:]
         if not rows:
             break
         session_id = rows[0]["session_id"]

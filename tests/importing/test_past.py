@@ -3,7 +3,9 @@ import uuid
 
 import pytest
 
-from tests.conftest import FIXTURES
+from tests.conftest import FIXTURES, eventually
+from tests.remote.conftest import sign_in
+from tests.remote.mock_vault import MockVault
 
 PLACES = {
     "claude-code": ("claude-code", ".claude/projects/p/f4dd6106.jsonl"),
@@ -81,3 +83,17 @@ def test_old_prompts_do_not_push_newer_sessions_out_of_the_brief(kemory, old_cha
     brief = chat().start()
     assert brief.index("long ago 7") < brief.index("what I did today")
     assert "long ago 3" not in brief
+
+
+def test_past_prompts_reach_a_remote_vault_once(kemory, old_chat, home):
+    session = old_chat(home, "from long ago")
+    with MockVault() as remote:
+        sign_in(home, remote)
+        assert kemory.json("import", "--from", "claude-code", "-y")["added"] == 1
+        session.say("from today").stop()
+        eventually(lambda: len(remote.contents()) >= 2)
+        assert [text.partition("\n\n")[2] for text in remote.contents()] == [
+            "- from long ago",
+            "- from today",
+        ]
+        assert kemory.json("import", "--from", "claude-code")["added"] == 0
