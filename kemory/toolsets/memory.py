@@ -63,7 +63,7 @@ def store(
         "supersedes": supersedes,
     }
     draft, redacted = drafts.prepare(fields | more_fields, redact=redact)
-    stored = stamping.store(vault, draft) | {"redacted": redacted}
+    stored: Memory = stamping.store(vault, draft) | {"redacted": redacted}
     if stored.get("similar"):
         stored["similar"] = staleness.marked(stored["similar"], vault.project)
     return stored

@@ -10,6 +10,7 @@ import json
 import math
 import zlib
 
+from kemory.vault.database import slots
 from kemory.vault.search import terms
 
 TYPE_CHECKING = False
@@ -23,6 +24,8 @@ if TYPE_CHECKING:
 
 FACET_COLUMNS = ("project", "kind", "namespace", "content_type")
 INDEXED_COLUMNS = (*FACET_COLUMNS, "metadata", "content", "status")
+_SMALL_VAULT = 5000
+_PROBES = 24
 _SAMPLE = 200
 _LONGEST_CONJUNCTION = 5
 
@@ -51,83 +54,86 @@ def remove(database: Database, seq: int) -> None:
     database.run("DELETE FROM unembedded WHERE record = ?", (seq,))
 
 
-def look_up(database: Database, wanted: list[Term], scope: Scope, budget: int) -> list[Match]:
-    """Each term's records, reading about `budget` entries in all."""
-    most = budget // max(len(wanted), 1)
-    among = size(database, scope)
-    matches = []
-    for term in wanted:
-        seqs = _newest(database, scope, most, [term])
-        matches.append(Match(term, seqs, _estimate(database, seqs, most), among))
-    by_rarity = sorted(matches, key=lambda match: match.count)
-    common = [match for match in by_rarity if len(match.seqs) == most]
-    if common:
-        _add_older(database, scope, most, common, by_rarity[: -len(common)])
-    return matches
+class Reader:
+    """Looks terms up within one scope. What it finds may lie outside, so rows must be checked."""
 
+    def __init__(self, database: Database, scope: Scope) -> None:
+        self._database = database
+        self._last: int = database.value("SELECT max(seq) FROM records") or 0
+        self._facets = [[_token(facet) for facet in choices] for choices in scope.facets]
+        share = self._share_of(scope) if self._last > _SMALL_VAULT else 0
+        if share >= 0.5:
+            self._facets = []  # Weeding the others out afterwards is quicker.
+        self.is_narrowed = bool(self._facets)
+        self.size = self._count(self.newest(_SAMPLE), _SAMPLE) if self._facets else self._last
 
-def size(database: Database, scope: Scope) -> float:
-    """About how many records the scope holds."""
-    if not scope.facets:
-        return float(_newest_seq(database))
-    return _estimate(database, _newest(database, scope, _SAMPLE), _SAMPLE)
+    def look_up(self, wanted: list[Term], budget: int) -> list[Match]:
+        """Each term's records, reading about `budget` entries in all."""
+        most = budget // max(len(wanted), 1)
+        matches = []
+        for term in wanted:
+            seqs = self.newest(most, [term])
+            matches.append(Match(term, seqs, self._count(seqs, most), self.size))
+        by_rarity = sorted(matches, key=lambda match: match.count)
+        if common := [match for match in by_rarity if len(match.seqs) == most]:
+            self._add_older(most, common, by_rarity[: -len(common)])
+        return matches
 
-
-def members(database: Database, scope: Scope) -> list[int]:
-    return _newest(database, scope, -1)
-
-
-def _add_older(
-    database: Database, scope: Scope, most: int, common: list[Match], rare: list[Match]
-) -> None:
-    """Find the older records that hold a common term along with a rare one, or with several."""
-    rarest, total = [], 0
-    for match in rare:
-        total += len(match.seqs)
-        if match.seqs and total <= most:
-            rarest.append(match.term)
-    older = {
-        match: _newest(database, scope, most, [match.term], rarest) if rarest else []
-        for match in common
-    }
-    for length in range(2, min(len(common), _LONGEST_CONJUNCTION) + 1):
-        together = _newest(database, scope, most // 4, *([m.term] for m in common[:length]))
-        for match in common[:length]:
-            older[match] += together
-        if len(together) < most // 4:
-            break
-    for match, seqs in older.items():
-        match.seqs = list({*match.seqs, *seqs})
-
-
-def _newest(database: Database, scope: Scope, limit: int, *groups: list[Term]) -> list[int]:
-    """Records in scope that hold a term of each group."""
-    # Spellings hold only letters, digits and spaces, so no query can reach FTS5's syntax.
-    clauses = [
-        "terms : (" + " OR ".join(f'"{s}"' for term in group for s in term.spellings) + ")"
-        for group in groups
-    ]
-    clauses += [f"({' OR '.join(map(_token, choices))})" for choices in scope.facets]
-    found: list[int] = json.loads(
-        database.value(
-            "SELECT json_group_array(rowid) FROM (SELECT rowid FROM search_index"
-            " WHERE search_index MATCH ? ORDER BY rowid DESC LIMIT ?)",
-            (" AND ".join(clauses), limit),
+    def newest(self, limit: int, *groups: list[Term]) -> list[int]:
+        """Records that hold a term of each group."""
+        spellings = [[each for term in group for each in term.spellings] for group in groups]
+        # Spellings hold only letters, digits and spaces, so no query can reach FTS5's syntax.
+        clauses = ['("' + '" OR "'.join(choices) + '")' for choices in (*spellings, *self._facets)]
+        found: list[int] = json.loads(
+            self._database.value(
+                "SELECT json_group_array(rowid) FROM (SELECT rowid FROM search_index"
+                " WHERE search_index MATCH ? ORDER BY rowid DESC LIMIT ?)",
+                (" AND ".join(clauses), limit),
+            )
         )
-    )
-    return found
+        return found
+
+    def _add_older(self, most: int, common: list[Match], rare: list[Match]) -> None:
+        """Find the older records that hold a common term along with a rare one, or with several."""
+        rarest, total = [], 0
+        for match in rare:
+            total += len(match.seqs)
+            if match.seqs and total <= most:
+                rarest.append(match.term)
+        older = {
+            match: self.newest(most, [match.term], rarest) if rarest else [] for match in common
+        }
+        for length in range(2, min(len(common), _LONGEST_CONJUNCTION) + 1):
+            together = self.newest(most // 4, *([match.term] for match in common[:length]))
+            for match in common[:length]:
+                older[match] += together
+            if len(together) < most // 4:
+                break
+        for match, seqs in older.items():
+            match.seqs = list({*match.seqs, *seqs})
+
+    def _share_of(self, scope: Scope) -> float:
+        """Judged by some evenly spaced records."""
+        spaced = [self._last * step // _PROBES for step in range(1, _PROBES + 1)]
+        within = scope.where(f"seq IN ({slots(spaced)})", *spaced)
+        sql = f"SELECT count(*) FROM records NOT INDEXED WHERE {within.sql}"
+        return float(self._database.value(sql, within.values)) / _PROBES
+
+    def _count(self, newest: list[int], limit: int) -> float:
+        """How many there are, if the older records are like the newest."""
+        if len(newest) < limit:
+            return len(newest)
+        return limit * self._last / (self._last - newest[-1] + 1)
 
 
-def _estimate(database: Database, newest: list[int], limit: int) -> float:
-    """How many there are, if the older records are like the newest."""
-    if len(newest) < limit:
-        return len(newest)
-    last = _newest_seq(database)
-    return limit * last / (last - newest[-1] + 1)
-
-
-def _newest_seq(database: Database) -> int:
-    return database.value("SELECT max(seq) FROM records") or 0
+def totals(matches: Iterable[tuple[list[int], float]]) -> dict[int, float]:
+    """For each record, the sum of the weights of the lists that it is in."""
+    sums: dict[int, float] = {}
+    for seqs, weight in matches:
+        again = {seq: sums[seq] + weight for seq in sums.keys() & seqs}
+        sums.update(dict.fromkeys(seqs, weight))
+        sums.update(again)
+    return sums
 
 
 def _text(record: Row | Json) -> str:

@@ -38,41 +38,33 @@ def to_prompt(database: Database, prompt: str, within: Scope) -> list[Memory]:
         prompt = f"{prompt[:PROMPT_ENDS]} {prompt[-PROMPT_ENDS:]}"
     every = terms.of_query(prompt, len(prompt))
     telling = sorted(every, key=_expected_share)[: terms.MAX_TERMS]
-    matches = index.look_up(database, telling, within, INDEX_BUDGET)
-    # The parts of an identifier go together, so only the rarest of them counts.
-    shares: dict[int, dict[terms.Term, float]] = {}
-    for match in matches:
-        share, whole = _share(match), match.term.whole
-        for seq in match.seqs:
-            held = shares.setdefault(seq, {})
-            held[whole] = min(share, held.get(whole, 1))
-    asked = len({term.whole for term in every})
-    among = max(matches[0].among if matches else 0, NOTES_TO_TELL)
+    reader = index.Reader(database, within)
+    matches = [(_share(match), match) for match in reader.look_up(telling, INDEX_BUDGET)]
+    matches.sort(key=lambda pair: pair[0])
+    asked, among = len({term.whole for term in every}), max(reader.size, NOTES_TO_TELL)
+    surprises = index.totals((match.seqs, -math.log(share)) for share, match in matches)
+    needed = math.log(among / CHANCE)
 
-    def chance(seq: int, length: int = 0) -> float:
-        longer = max(1, length / NOTE_LENGTH)
+    def chance(row: Row) -> float:
+        # The parts of an identifier go together, so only the rarest of them counts.
+        held = {m.term.whole: share for share, m in reversed(matches) if row["seq"] in m.seqs}
+        longer = max(1, len(row["content"]) / NOTE_LENGTH)
         likelihood, least = 1.0, 1.0
-        for count, share in enumerate(sorted(shares[seq].values()), 1):
+        for count, share in enumerate(sorted(held.values()), 1):
             likelihood *= min(1, share * longer)
             least = min(least, likelihood * math.comb(asked, count))
         return least * among
 
-    unlikely = {seq: -odds for seq in shares if (odds := chance(seq)) <= CHANCE}
-    return [
-        records.as_memory(row)
-        for row in _best(database, unlikely, within)
-        if chance(row["seq"], len(row["content"])) <= CHANCE
-    ]
+    rows = _best(database, {seq: sum for seq, sum in surprises.items() if sum >= needed}, within)
+    return [records.as_memory(row) for row in sorted(rows, key=chance) if chance(row) <= CHANCE]
 
 
 def resembling(database: Database, content: str, within: Scope) -> list[Memory]:
     """Memories that say much the same, or the opposite: the two differ in a word or two."""
     within = within.among("+kind", [records.MEMORY])
     wanted = _whole_terms(content)
-    shared: dict[int, float] = {}
-    for match in index.look_up(database, wanted, within, INDEX_BUDGET):
-        for seq in match.seqs:
-            shared[seq] = shared.get(seq, 0) + 1
+    matches = index.Reader(database, within).look_up(wanted, INDEX_BUDGET)
+    shared = index.totals((match.seqs, 1) for match in matches)
 
     def is_alike(row: Row) -> bool:
         common, sizes = shared[row["seq"]], (len(wanted), len(_whole_terms(row["content"])))

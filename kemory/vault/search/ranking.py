@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from kemory.vault.search.index import Match
     from kemory.vault.search.vectors import Probe
 
-INDEX_BUDGET = 40_000
+INDEX_BUDGET = 24_000
 CANDIDATES = 150
 ANCHORS = 25  # The best candidates, whose neighbours are scored as well.
 
@@ -46,9 +46,10 @@ def rank(
 ) -> Iterator[tuple[int, float]]:
     """Each matching record's `seq`, best first, with how much of the query it meets (0 to 1)."""
     wanted = terms.of_query(query) if by_words else []
-    ranking = _Ranking(database, query, scope, index.look_up(database, wanted, scope, INDEX_BUDGET))
+    reader = index.Reader(database, scope)
+    ranking = _Ranking(database, query, scope, reader.look_up(wanted, INDEX_BUDGET))
     if probe:
-        ranking.add_meaning(probe)
+        ranking.add_meaning(probe, probe.nearest(reader))
     return ranking.in_order()
 
 
@@ -60,17 +61,14 @@ class _Ranking:
         self._query_words = terms.words(query)
         self._matches = matches
         self._possible = sum(match.weight for match in matches) or 1
-        self._words: dict[int, float] = {}
-        for match in matches:
-            held, weight = self._words.get, match.weight
-            self._words.update({seq: held(seq, 0) + weight for seq in match.seqs})
+        self._words = index.totals((match.seqs, match.weight) for match in matches)
         self._probe: Probe | None = None
         self._similarity: dict[int, float] = {}
         self._floor, self._ceiling = UNRELATED, CLOSE
 
-    def add_meaning(self, probe: Probe) -> None:
+    def add_meaning(self, probe: Probe, nearest: dict[int, float]) -> None:
         self._probe = probe
-        self._similarity = probe.nearest(self._scope)
+        self._similarity = nearest
         ordered = sorted(self._similarity.values(), reverse=True)
         self._floor = max([UNRELATED, *ordered[100:101]])
         self._ceiling = max([CLOSE, self._floor + 0.01, *ordered[:1]])

@@ -12,15 +12,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kemory.vault.database import Database, slots
-from kemory.vault.scope import Scope
 from kemory.vault.search import embedder, index
 from kemory.vault.search.embedder import Vector
 from kemory.vault.search.model import Model
 
 SHORTLIST = 400
 BATCH = 128
+MAX_MEMBERS = 10_000_000
 _LOAD_STEP = 50_000
-_MASK_BELOW_SHARE = 0.5
 
 
 class Vectors:
@@ -90,14 +89,13 @@ class Vectors:
         while done := self.fill(threads=min(8, os.cpu_count() or 1)):
             progress(done)
 
-    def shortlist(self, vector: Vector, scope: Scope) -> list[int]:
+    def shortlist(self, vector: Vector, within: index.Reader) -> list[int]:
         self._load_new()
         if self._signs is None:
             return []
         seqs, signs = self._seqs, self._signs
-        # In a scope that holds most of the vault, it is quicker to weed the others out afterwards.
-        if scope.facets and index.size(self.database, scope) < _MASK_BELOW_SHARE * len(seqs):
-            inside = np.isin(seqs, index.members(self.database, scope))
+        if within.is_narrowed:
+            inside = np.isin(seqs, within.newest(MAX_MEMBERS))
             seqs, signs = seqs[inside], signs[:, inside]
         if len(seqs) > SHORTLIST:
             distances = np.zeros(len(seqs), np.uint16)
@@ -131,8 +129,8 @@ class Probe:
         self._vectors = vectors
         self._vector = vector
 
-    def nearest(self, scope: Scope) -> dict[int, float]:
-        return self.similarities(self._vectors.shortlist(self._vector, scope))
+    def nearest(self, within: index.Reader) -> dict[int, float]:
+        return self.similarities(self._vectors.shortlist(self._vector, within))
 
     def similarities(self, seqs: Collection[int]) -> dict[int, float]:
         wanted = list(seqs)
