@@ -4,25 +4,18 @@ import stat
 from dataclasses import dataclass
 from pathlib import Path
 
-from kemory.connect import commands, locations, plugins
+from kemory.connect import commands, locations
 from kemory.connect.commands import Invocation
 from kemory.connect.registry import Event, HookScripts
 
 _NOTE = "# Written by `kemory connect`; `kemory disconnect` removes it."
 
 
-@dataclass(frozen=True, init=False)
-class MakeExecutable(plugins.Commands):
+@dataclass(frozen=True)
+class MakeExecutable:
     """The step of a plan that follows the writing of a script."""
 
     file: Path
-
-    def __init__(self, file: Path) -> None:
-        object.__setattr__(self, "file", file)
-
-    @property
-    def argvs(self) -> list[list[str]]:
-        return []
 
     def run(self) -> None:
         if _is_ours(self.file.read_bytes(), None):

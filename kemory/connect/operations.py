@@ -169,14 +169,15 @@ def _carry_out(
             outcome.reopened = app.reopen()
             if not outcome.reopened:
                 outcome.warn("Claude Desktop was quit, and did not start again. Open it yourself.")
-    elif changing or commands:
+    elif changing or len(previews) < len(plan.steps):  # Or a step that is not an edit.
         _apply(plan, outcome)
 
 
 def _apply(plan: plans.Plan, outcome: Outcome) -> None:
     for step in plan.steps:
-        if isinstance(step, plugins.Commands):
+        if not isinstance(step, edits.Edit):
             step.run()
-            outcome.commands += map(shlex.join, step.argvs)
         elif edits.apply(step).changed:
             outcome.files.append(str(step.path))
+        if isinstance(step, plugins.Commands):
+            outcome.commands += map(shlex.join, step.argvs)

@@ -32,7 +32,7 @@ class Plan:
     """Steps in order, with one edit for each file."""
 
     def __init__(self) -> None:
-        self.steps: list[Edit | plugins.Commands] = []
+        self.steps: list[Edit | plugins.Commands | hook_scripts.MakeExecutable] = []
 
     def rewrite(self, file: Path, change: Rewrite, *, undo: bool = False) -> None:
         for index, step in enumerate(self.steps):
