@@ -87,7 +87,8 @@ def running() -> App | None:
     import psutil
 
     found = [one for one in psutil.process_iter(["exe"]) if _is_app(one.info["exe"] or "")]
-    found = [one for one in found if _shares_our_home(one)]
+    # psutil remembers the program of a process that has ended and is not yet reaped.
+    found = [one for one in found if _shares_our_home(one) and _is_alive(one)]
     for first in found:
         with suppress(psutil.Error):
             if first.parent() not in found:  # On Windows its helpers run the same file.

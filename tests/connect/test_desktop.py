@@ -103,6 +103,14 @@ def test_claude_code_and_another_homes_app_are_not_it(cli, claude, tmp_path):
     assert cli(*INSTALL)["items"][0]["changed"]
 
 
+def test_an_app_that_has_ended_but_is_still_listed_is_not_running(claude):
+    app = claude.start()
+    assert desktop.running()
+    app.kill()
+    os.waitid(os.P_PID, app.pid, os.WEXITED | os.WNOWAIT)
+    assert desktop.running() is None
+
+
 def test_the_store_package_is_reopened_by_its_id(claude):
     claude.start("WindowsApps/Claude_1.2.3.0_x64__pzs8sxrjxfjjc/app/claude.exe")
     assert desktop.running().opener[1] == r"shell:AppsFolder\Claude_pzs8sxrjxfjjc!Claude"
