@@ -19,7 +19,8 @@ class Project:
 
     `keys` are all the identities that it has had, the current one first, so that memories stay
     with a repository when its remote or its pinned name changes. Outside a repository there is no
-    `name`, and the folder's key only keeps its sessions apart from those of other folders.
+    `name`, and the folder's key only keeps its sessions apart from those of other folders. On a
+    server there is no `root`.
     """
 
     def __init__(self, root: str, keys: list[str], name: str = "", captures: bool = True) -> None:

@@ -24,7 +24,8 @@ def for_prompt(destination: Destination, event: Event, session: Session) -> str:
         return ""
     from kemory.vault.search import pertinent
 
-    within = scope.seen_from(event.project, scope.live_in(brief.namespaces()))
+    live = scope.live_in(destination.database, brief.namespaces())
+    within = scope.seen_from(event.project, live)
     found = pertinent.to_prompt(destination.database, event.prompt, within)
     fresh = _claim(session, found)
     settings.debug(f"{len(found)} memories bear on the prompt; giving {len(fresh)}")

@@ -77,6 +77,8 @@ class Checker:
 
     def mark(self, memory: Memory) -> Memory:
         """The memory as it is shown: without stamps, and with `stale_files` if there are any."""
+        if not self._project.root:  # On a server, which leaves it to the client.
+            return memory
         stale = [stamp["path"] for stamp in self._stamps_of(memory) if self._differs(stamp)]
         return without_stamps(memory) | ({"stale_files": stale} if stale else {})
 

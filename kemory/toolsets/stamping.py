@@ -8,6 +8,8 @@ from kemory.vault.interface import Draft, Json, Memory, Vault
 
 
 def store(vault: Vault, draft: Draft) -> Memory:
+    if not vault.project.root:  # A server has no checkout, and keeps the client's stamps.
+        return vault.store(draft)
     metadata = _stamped(vault, draft["content"], draft.get("metadata", {}), draft.get("namespace"))
     stored = vault.store({**draft, "metadata": metadata} if metadata else draft)
     known = stored.get("metadata") or {}
@@ -24,7 +26,7 @@ def store(vault: Vault, draft: Draft) -> Memory:
 
 def edit(vault: Vault, memory_id: str, changes: Draft) -> Memory:
     """Only giving the text refreshes the stamps: a new tag or a pin confirms nothing."""
-    if "content" in changes and vault.project.name:
+    if "content" in changes and vault.project.name and vault.project.root:
         old = vault.get(memory_id)
         namespace = changes.get("namespace") or old.get("namespace")
         is_here = old.get("project") in (None, *vault.project.keys) or "namespace" in changes

@@ -17,7 +17,7 @@ PER_SESSION = 5
 
 
 def gather(database: Database, project: Project, namespaces: list[str]) -> Briefing:
-    live = scope.live_in(namespaces)
+    live = scope.live_in(database, namespaces)
 
     def newest(within: scope.Scope, limit: int = PER_SECTION, by: str = "seq") -> list[Row]:
         sql = f"SELECT * FROM records WHERE {within.sql} ORDER BY {by} DESC LIMIT ?"

@@ -7,13 +7,16 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from kemory import clock, paths
-from kemory.vault import records
+from kemory.vault import records, scope
 from kemory.vault.database import Database, Row, slots
 from kemory.vault.interface import Json, Memory, Progress
 from kemory.vault.search import index
 from kemory.vault.search.meaning import Meaning
 
-_IDENTITY = ("content", "kind", "project", "namespace", "session_id", "occurred_at", "status")
+_IDENTITY = (
+    *("content", "kind", "project", "namespace", "session_id", "occurred_at", "status"),
+    *("owner", "audience"),
+)
 _COLUMNS = (
     *_IDENTITY,
     *("id", "pinned", "rated_up", "rated_down", "version", "author", "visibility", "team_id"),
@@ -24,12 +27,13 @@ _EVENT = ("created_at", "event_type", "actor_id", "reason", "previous_content")
 
 
 def export(database: Database) -> Iterator[Memory]:
+    within = scope.visible(database).where("status != 'forgotten'")
     sql = (
         "SELECT *, EXISTS (SELECT 1 FROM history WHERE record = records.seq) AS has_history"
-        " FROM records WHERE status != 'forgotten' ORDER BY seq"
+        f" FROM records WHERE {within.sql} ORDER BY seq"
     )
     events = f"SELECT {', '.join(_EVENT)} FROM history WHERE record = ? ORDER BY seq"
-    for row in database.stream(sql):
+    for row in database.stream(sql, within.values):
         history = database.run(events, (row["seq"],)) if row["has_history"] else []
         ratings = {name: row[name] for name in ("rated_up", "rated_down")}
         yield records.as_memory(row) | ratings | {"history": list(map(dict, history))}
@@ -85,6 +89,10 @@ class _Arrival:
         self._new_ids: dict[str, str] = {}
 
     def add(self, batch: list[Json]) -> None:
+        for record in batch:
+            record |= records.placing(self._database, record) | {"owner": self._database.owner}
+            if record["owner"] and record["id_is_derived"]:  # Two users may import the same file.
+                record["id"] = records.derived_id(f"{record['owner']} {record['id']}")
         fresh = self._without_known_text(self._without_known_id(batch))
         self.counts.update(added=len(fresh), already_there=len(batch) - len(fresh))
         if not fresh:
@@ -132,7 +140,7 @@ class _Arrival:
             else:
                 # Derived, so that the next import of this file finds it.
                 taken = record["id"]
-                record["id"] = records.derived_id(f"{taken} {record['content']}")
+                record["id"] = records.derived_id(f"{record['owner']}{taken} {record['content']}")
                 self._new_ids[taken] = record["id"]
                 is_free = not self._having("id", [record["id"]])
                 if is_free and holders.setdefault(record["id"], record) is record:
@@ -141,6 +149,9 @@ class _Arrival:
 
     def _is_same(self, holder: Row | Json, record: Json) -> bool:
         """Whether the record that has this one's id is this one, perhaps edited since."""
+        viewer = self._database.viewer
+        if viewer and holder["audience"] not in viewer.audiences:
+            return False
         if holder["content"] == record["content"] or record["id_is_derived"]:
             return True
         was_here = not isinstance(holder, dict) and holder["seq"] <= self._last_before

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator, Sequence
     from typing import Any
 
+    from kemory.vault.access import Viewer
+
 Row = sqlite3.Row
 FILE_NAME = "vault.db"
 LOCK_WAIT_SECONDS = 30
@@ -36,6 +38,12 @@ def slots(values: Sequence[object]) -> str:
 
 class Database:
     """One connection. `with database:` is a write transaction, and may be nested."""
+
+    viewer: Viewer | None = None  # On a server, whose request it is serving.
+
+    @property
+    def owner(self) -> str:
+        return self.viewer.owner if self.viewer else ""
 
     def __init__(self, path: str | None = None) -> None:
         self.path = path or os.path.join(paths.private_folder(), FILE_NAME)

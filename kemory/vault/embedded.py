@@ -1,4 +1,4 @@
-"""The vault on this machine."""
+"""The vault in a database: this machine's own or, with a viewer, a server's."""
 
 from __future__ import annotations
 
@@ -33,30 +33,37 @@ SUMMARY_LINES = 20
 
 
 class EmbeddedVault:
-    def __init__(self, database: Database, project: Project, author: str) -> None:
+    def __init__(
+        self, database: Database, project: Project, author: str, meaning: Meaning | None = None
+    ) -> None:
         self.database = database
         self.project = project
         self.author = author
-        self.meaning = Meaning(database)
+        self.meaning = meaning or Meaning(database)
 
     def store(self, draft: Draft) -> Memory:
         personal = naming.personal_namespace(draft)
+        kind = records.PROMPTS if records.is_captured(draft) else records.MEMORY
         with self.database:
-            old = self._find(draft["supersedes"]) if "supersedes" in draft else None
+            old = self._to_change(draft["supersedes"]) if "supersedes" in draft else None
+            if old and "visibility" not in draft:
+                draft = {**draft, "visibility": old["visibility"], "team_id": old["team_id"]}
             if old and "namespace" not in draft:
                 namespace, project = old["namespace"], old["project"]
             else:
                 namespace = draft.get("namespace") or self.project.namespace or personal
                 project = records.project_for(namespace, self.project)
+            if kind == records.PROMPTS:
+                project = str(draft["metadata"].get("project") or project)
             draft = {**draft, "namespace": namespace}
-            if repeat := self._exact_repeat(draft["content"], namespace, project):
+            if repeat := self._exact_repeat(draft, kind, project):
                 memory = self._absorb(repeat, draft)
             else:
                 memory = self._memory(
                     records.insert(
                         self.database,
                         draft,
-                        kind=records.MEMORY,
+                        kind=kind,
                         project=project,
                         author=self.author,
                     )
@@ -64,14 +71,14 @@ class EmbeddedVault:
             if old and old["id"] != memory["memory_id"]:
                 replaced = {"status": "superseded", "superseded_by": memory["memory_id"]}
                 self._change(old, replaced, "superseded", f"by {memory['memory_id']}")
-        if repeat:
+        if repeat or kind == records.PROMPTS:
             return memory
         others = self._beside(memory["memory_id"], project)
         alike = pertinent.resembling(self.database, draft["content"], others)[:ALIKE]
         return memory | {"similar": alike} if alike else memory
 
     def search(self, search: Search) -> Json:
-        within = scope.for_search(search, self.project)
+        within = scope.for_search(self.database, search, self.project)
         limit, offset = search["limit"], search["offset"]
         page = {"limit": limit, "offset": offset}
         if query := search.get("query"):
@@ -119,7 +126,7 @@ class EmbeddedVault:
 
     def edit(self, memory_id: str, changes: Draft) -> Memory:
         with self.database:
-            row = self._find(memory_id)
+            row = self._to_change(memory_id)
             values = records.columns(changes)
             if changes.get("namespace", row["namespace"]) != row["namespace"]:
                 values["project"] = records.project_for(changes["namespace"], self.project)
@@ -131,16 +138,18 @@ class EmbeddedVault:
         column = "rated_up" if rating == "up" else "rated_down"
         with self.database:
             row = self._find(memory_id)
+            if self.database.viewer:
+                self.database.viewer.require_writing()
             values = {column: row[column] + 1, "updated_at": row["updated_at"]}
             self._change(row, values, column, reason or None)
 
     def forget(self, memory_id: str) -> None:
         with self.database:
-            self._change(self._find(memory_id), {"status": "forgotten"}, "forgotten")
+            self._change(self._to_change(memory_id), {"status": "forgotten"}, "forgotten")
 
     def restore(self, memory_id: str) -> Memory:
         with self.database:
-            row = self._find(memory_id, forgotten=True)
+            row = self._to_change(memory_id, forgotten=True)
             if records.status(row) == "active":
                 raise Conflict(f"Memory {row['id'][:8]} is not forgotten: nothing to restore.")
             values: Json = {"status": "active", "superseded_by": None}
@@ -154,7 +163,8 @@ class EmbeddedVault:
         self.database.scrub()
 
     def namespaces(self, *, all_projects: bool) -> list[Json]:
-        within = scope.live() if all_projects else scope.seen_from(self.project)
+        live = scope.live(self.database)
+        within = live if all_projects else scope.seen_from(self.project, live)
         rows = self.database.run(
             f"SELECT namespace, count(*) AS count FROM records WHERE {within.sql}"
             " GROUP BY namespace ORDER BY namespace",
@@ -198,7 +208,7 @@ class EmbeddedVault:
         probe = f"probe {records.new_id()}"
         stored = self.store({"content": probe, "namespace": "user:probe", "ttl_seconds": 60})
         try:
-            found = islice(self._ranked(probe, scope.live(), "fts"), 1)
+            found = islice(self._ranked(probe, scope.live(self.database), "fts"), 1)
             if [self._memory(seq)["memory_id"] for seq, _ in found] != [stored["memory_id"]]:
                 raise KemoryError(f"{self.database.path} stored a test memory but cannot find it.")
         finally:
@@ -209,9 +219,8 @@ class EmbeddedVault:
 
     def _find(self, memory_id: str, *, forgotten: bool = False) -> Row:
         prefix = naming.id_prefix(memory_id)
-        rows = self.database.run(
-            "SELECT * FROM records WHERE id >= ? AND id < ? LIMIT 2", (prefix, prefix + "g")
-        )
+        within = scope.visible(self.database).where("id >= ? AND id < ?", prefix, prefix + "g")
+        rows = self.database.run(f"SELECT * FROM records WHERE {within.sql} LIMIT 2", within.values)
         if len(rows) > 1:
             raise UsageError(f"Several ids start with {prefix}. Give more of the id.")
         if not rows:
@@ -220,9 +229,15 @@ class EmbeddedVault:
             raise NotFound(f"That memory was forgotten. `kemory restore {prefix}` brings it back.")
         return rows[0]
 
+    def _to_change(self, memory_id: str, *, forgotten: bool = False) -> Row:
+        row = self._find(memory_id, forgotten=forgotten)
+        if self.database.viewer:
+            self.database.viewer.require_changing(row)
+        return row
+
     def _beside(self, memory_id: str, project: str) -> scope.Scope:
         projects = [records.PERSONAL, project, *self.project.keys]
-        return scope.live().among("+project", projects).where("id != ?", memory_id)
+        return scope.live(self.database).among("+project", projects).where("id != ?", memory_id)
 
     def _ranked(self, query: str, within: scope.Scope, mode: str) -> Iterator[tuple[int, float]]:
         probe = None if mode == "fts" else self.meaning.probe(query)
@@ -239,14 +254,20 @@ class EmbeddedVault:
 
     def _delete(self, memory_id: str) -> None:
         with self.database:
-            seq = self._find(memory_id, forgotten=True)["seq"]
-            index.remove(self.database, seq)
-            self.database.run("DELETE FROM records WHERE seq = ?", (seq,))
+            row = self._to_change(memory_id, forgotten=True)
+            if self.database.viewer:
+                self.database.viewer.require_owning(row)
+            index.remove(self.database, row["seq"])
+            self.database.run("DELETE FROM records WHERE seq = ?", (row["seq"],))
 
-    def _exact_repeat(self, content: str, namespace: str, project: str) -> Row | None:
-        same = scope.live().where("checksum = ?", records.checksum(content))
-        same = same.where("+namespace = ? AND +project = ?", namespace, project)
-        same = same.where("content = ?", content)
+    def _exact_repeat(self, draft: Draft, kind: str, project: str) -> Row | None:
+        placed = records.placing(
+            self.database, {"visibility": "user-private", "kind": kind, **draft}
+        )
+        same = scope.live(self.database).where("checksum = ?", records.checksum(draft["content"]))
+        same = same.where("+namespace = ? AND +project = ?", draft["namespace"], project)
+        same = same.where("owner = ? AND audience = ?", self.database.owner, placed["audience"])
+        same = same.where("+kind = ? AND content = ?", kind, draft["content"])
         rows = self.database.run(f"SELECT * FROM records WHERE {same.sql} LIMIT 1", same.values)
         return rows[0] if rows else None
 

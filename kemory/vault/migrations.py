@@ -13,6 +13,8 @@ CREATE TABLE records (
     rated_down INTEGER NOT NULL DEFAULT 0,
     version INTEGER NOT NULL DEFAULT 1,
     author TEXT NOT NULL,
+    owner TEXT NOT NULL DEFAULT '',
+    audience TEXT NOT NULL DEFAULT '',
     session_id TEXT,
     visibility TEXT NOT NULL,
     team_id TEXT,
@@ -62,12 +64,14 @@ CREATE TABLE vectors (
 CREATE INDEX vectors_signs ON vectors (id, record, signs);
 
 CREATE TABLE recalls (
+    seq INTEGER PRIMARY KEY,
+    owner TEXT NOT NULL,
     at TEXT NOT NULL,
     entry_point TEXT NOT NULL,
     matched INTEGER NOT NULL,
     tokens_by_memory TEXT NOT NULL
 );
-CREATE INDEX recalls_by_time ON recalls (at);
+CREATE INDEX recalls_by_time ON recalls (owner, at);
 
 CREATE TABLE sessions (
     destination TEXT NOT NULL,

@@ -7,6 +7,7 @@ import os
 import zlib
 
 from kemory import clock
+from kemory.errors import Forbidden
 from kemory.project import key_for_name
 from kemory.vault.search import index
 
@@ -43,7 +44,9 @@ def checksum(content: str) -> int:
 def columns(draft: Draft) -> Json:
     """The columns that a draft's fields set."""
     plain = ("namespace", "content_type", "visibility", "team_id", "session_id", "occurred_at")
-    values: Json = {key: value for key, value in draft.items() if key in (*plain, "pinned")}
+    values: Json = {key: value for key, value in draft.items() if key in plain}
+    if "pinned" in draft:
+        values["pinned"] = int(draft["pinned"])
     if "content" in draft:
         values |= {"content": draft["content"], "checksum": checksum(draft["content"])}
     if "metadata" in draft:
@@ -52,6 +55,15 @@ def columns(draft: Draft) -> Json:
         ttl = draft["ttl_seconds"] or None
         values |= {"ttl_seconds": ttl, "expires_at": ttl and clock.now(plus_seconds=ttl)}
     return values
+
+
+def is_captured(draft: Draft) -> bool:
+    """How a server knows a hook's prompts, from this CLI or the original."""
+    return draft.get("metadata", {}).get("capture") == "auto"
+
+
+def placing(database: Database, record: Json) -> Json:
+    return database.viewer.placing(record) if database.viewer else {"audience": ""}
 
 
 def insert(database: Database, draft: Draft, *, kind: str, project: str, author: str) -> int:
@@ -68,11 +80,12 @@ def insert(database: Database, draft: Draft, *, kind: str, project: str, author:
         "visibility": "user-private",
         "metadata": "{}",
     } | columns(draft)
+    values |= placing(database, values) | {"owner": database.owner}
     database.run(
         f"INSERT INTO records ({', '.join(values)}) VALUES ({', '.join('?' * len(values))})",
         list(values.values()),
     )
-    seq: int = database.value("SELECT last_insert_rowid()")
+    seq: int = database.value("SELECT seq FROM records WHERE id = ?", (values["id"],))
     index.add(database, [values | {"seq": seq}])
     return seq
 
@@ -83,6 +96,10 @@ def change(
     """Update a record, inside the caller's transaction, keeping its history and index in step."""
     now = clock.now()
     values = {"updated_at": now} | values
+    if (viewer := database.viewer) and values.keys() & {"visibility", "team_id"}:
+        values |= viewer.placing(dict(row) | values)
+        if values["audience"] != row["audience"] and row["owner"] != viewer.owner:
+            raise Forbidden("Only its author can change who sees a memory.")
     assignments = ", ".join(f"{name} = ?" for name in values)
     database.run(f"UPDATE records SET {assignments} WHERE seq = ?", [*values.values(), row["seq"]])
     content = values.get("content", row["content"])

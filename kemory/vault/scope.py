@@ -9,6 +9,7 @@ from kemory.vault.records import PERSONAL
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from kemory.project import Project
+    from kemory.vault.database import Database
     from kemory.vault.interface import Search
 
 
@@ -33,22 +34,32 @@ class Scope:
         return self.where(f"{column} IN ({slots(values)})", *values, facet=facet)
 
 
-def live() -> Scope:
-    return Scope("status = 'active' AND (expires_at IS NULL OR expires_at > ?)", clock.now())
+def visible(database: Database) -> Scope:
+    """The one place where a server's visibility is enforced."""
+    everything = Scope("TRUE")
+    return (
+        everything.among("+audience", database.viewer.audiences) if database.viewer else everything
+    )
 
 
-def live_in(namespaces: list[str]) -> Scope:
+def live(database: Database) -> Scope:
+    is_live = "status = 'active' AND (expires_at IS NULL OR expires_at > ?)"
+    return visible(database).where(is_live, clock.now())
+
+
+def live_in(database: Database, namespaces: list[str]) -> Scope:
     """With no namespaces, in any."""
-    return live().among("+namespace", namespaces) if namespaces else live()
+    return live(database).among("+namespace", namespaces) if namespaces else live(database)
 
 
-def seen_from(project: Project, scope: Scope | None = None) -> Scope:
+def seen_from(project: Project, scope: Scope) -> Scope:
     # The plus stops SQLite from reading all of a project's rows to find the newest few.
-    return (scope or live()).among("+project", [PERSONAL, *project.keys])
+    return scope.among("+project", [PERSONAL, *project.keys])
 
 
-def for_search(search: Search, project: Project) -> Scope:
-    scope = Scope("status = 'forgotten'") if search.get("forgotten") else live()
+def for_search(database: Database, search: Search, project: Project) -> Scope:
+    forgotten = visible(database).where("status = 'forgotten'")
+    scope = forgotten if search.get("forgotten") else live(database)
     namespace = search.get("namespace", "")
     names_another_project = namespace.startswith("project:") and namespace != project.namespace
     if not (search.get("all_projects") or names_another_project):

@@ -18,6 +18,7 @@ BYTES_PER_TOKEN = 4
 PREVIEW = 120
 
 _HANDED_OUT = "recalls, json_each(tokens_by_memory) AS handed"
+_SINCE = "recalls.owner = ? AND at >= ?"
 _ORDERS = {
     "recalls": "recalls DESC, seq DESC",
     "rating": "rated_up - rated_down DESC, seq DESC",
@@ -35,34 +36,41 @@ def note(database: Database, entry_point: str, memories: list[Memory], matched: 
     for memory in memories:
         size = tokens_in(memory["content"])
         tokens[memory["memory_id"]] = tokens.get(memory["memory_id"], 0) + size
-    row = (clock.now(), entry_point, matched, json.dumps(tokens, separators=(",", ":")))
+    handed, owner = json.dumps(tokens, separators=(",", ":")), database.owner
+    columns = "owner, at, entry_point, matched, tokens_by_memory"
+    row = (owner, clock.now(), entry_point, int(matched), handed)
     database.run_if_free(
-        ("INSERT INTO recalls VALUES (?, ?, ?, ?)", row),
-        ("DELETE FROM recalls WHERE at < ?", (clock.now(-KEPT_DAYS * DAY),)),
+        (f"INSERT INTO recalls ({columns}) VALUES (?, ?, ?, ?, ?)", row),
+        ("DELETE FROM recalls WHERE owner = ? AND at < ?", (owner, clock.now(-KEPT_DAYS * DAY))),
     )
 
 
+def _first(database: Database) -> str | None:
+    first = database.value("SELECT min(at) FROM recalls WHERE owner = ?", (database.owner,))
+    return str(first) if first else None
+
+
 def summary(database: Database, days: int) -> Json:
-    since = (clock.now(-days * DAY),)
+    since, visible = (database.owner, clock.now(-days * DAY)), scope.visible(database)
     recalls, empty, matched = database.run(
         "SELECT count(*), count(*) FILTER (WHERE tokens_by_memory = '{}'),"
-        " count(*) FILTER (WHERE matched) FROM recalls WHERE at >= ?",
+        f" count(*) FILTER (WHERE matched = 1) FROM recalls WHERE {_SINCE}",
         since,
     )[0]
     distinct, tokens = database.run(
         "SELECT count(DISTINCT handed.key), coalesce(sum(handed.value), 0)"
-        f" FROM {_HANDED_OUT} WHERE at >= ?",
+        f" FROM {_HANDED_OUT} WHERE {_SINCE}",
         since,
     )[0]
     by_namespace = database.run(
-        "SELECT namespace, count(DISTINCT recalls.rowid) AS recalls,"
+        "SELECT namespace, count(DISTINCT recalls.seq) AS recalls,"
         f" sum(handed.value) AS tokens_injected FROM {_HANDED_OUT}"
         " CROSS JOIN records ON records.id = handed.key"
-        " WHERE at >= ? GROUP BY namespace ORDER BY 2 DESC",
-        since,
+        f" WHERE {_SINCE} AND {visible.sql} GROUP BY namespace ORDER BY 2 DESC",
+        (*since, *visible.values),
     )
     by_entry_point = database.run(
-        "SELECT entry_point, count(*) AS recalls FROM recalls WHERE at >= ?"
+        f"SELECT entry_point, count(*) AS recalls FROM recalls WHERE {_SINCE}"
         " GROUP BY entry_point ORDER BY 2 DESC",
         since,
     )
@@ -70,7 +78,7 @@ def summary(database: Database, days: int) -> Json:
         "window_days": days,
         "recalls": recalls,
         "empty_recalls": empty,
-        "first_recorded_at": database.value("SELECT min(at) FROM recalls"),
+        "first_recorded_at": _first(database),
         "distinct_memories_recalled": distinct,
         "matched_recalls": matched,
         "flat_recalls": recalls - matched,
@@ -82,13 +90,13 @@ def summary(database: Database, days: int) -> Json:
 
 
 def by_memory(database: Database, query: UsageQuery) -> Json:
-    since, live = clock.now(-query["days"] * DAY), scope.live()
+    since, live = clock.now(-query["days"] * DAY), scope.live(database)
     used = (
         "records LEFT JOIN (SELECT handed.key, count(*) AS times, max(at) AS last_recalled_at"
-        f" FROM {_HANDED_OUT} WHERE at >= ? GROUP BY handed.key) ON key = records.id"
+        f" FROM {_HANDED_OUT} WHERE {_SINCE} GROUP BY handed.key) ON key = records.id"
         f" WHERE {live.sql}"
     )
-    values = (since, *live.values)
+    values = (database.owner, since, *live.values)
     (totals,) = database.run(
         "SELECT count(*) AS total_memories, count(*) - count(times) AS never_recalled,"
         " count(*) FILTER (WHERE rated_down) AS rated_down_total,"
@@ -109,7 +117,7 @@ def by_memory(database: Database, query: UsageQuery) -> Json:
         f" FROM {used} {only} ORDER BY {order} LIMIT ?",
         (*values, query["limit"]),
     )
-    first = database.value("SELECT min(at) FROM recalls")
+    first = _first(database)
     return dict(totals) | {
         "window_days": query["days"],
         "first_recorded_at": first,

@@ -185,3 +185,15 @@ def test_codex_s_approvals_survive_reconnecting_and_disconnecting(machine):
 
     machine.kemory("disconnect", "--host", "codex")
     assert statuses() == {hook: "trusted" for hook in approved if hook[1].startswith("echo")}
+
+
+@each_client
+def test_a_memory_beyond_the_brief_comes_with_the_prompt_that_calls_for_it(machine, host):
+    machine.connect(host)
+    fix = "ERR_STALE_WALRUS goes away once the tusks are rebuilt"
+    rows = [{"content": text} for text in (fix, *(f"Filler number {n}" for n in range(70)))]
+    (machine.home / "notes.json").write_text(json.dumps(rows))
+    machine.kemory("import", machine.home / "notes.json")
+
+    assert machine.ask(host, "Why ERR_STALE_WALRUS?").turns[0].text.count(fix) == 1
+    assert "tusks" not in machine.captured()

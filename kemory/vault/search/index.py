@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from kemory.vault.scope import Scope
     from kemory.vault.search.terms import Term
 
-FACET_COLUMNS = ("project", "kind", "namespace", "content_type")
+FACET_COLUMNS = ("audience", "project", "kind", "namespace", "content_type")
 INDEXED_COLUMNS = (*FACET_COLUMNS, "metadata", "content", "status")
 _SMALL_VAULT = 5000
 _PROBES = 24
@@ -61,9 +61,9 @@ class Reader:
         self._database = database
         self._last: int = database.value("SELECT max(seq) FROM records") or 0
         self._facets = [[_token(facet) for facet in choices] for choices in scope.facets]
-        share = self._share_of(scope) if self._last > _SMALL_VAULT else 0
-        if share >= 0.5:
-            self._facets = []  # Weeding the others out afterwards is quicker.
+        if self._last > _SMALL_VAULT and self._share_of(scope) >= 0.5:
+            # Weeding the others out afterwards is quicker, but scores must not tell of their words.
+            self._facets = self._facets[:1] if database.viewer else []
         self.is_narrowed = bool(self._facets)
         self.size = self._count(self.newest(_SAMPLE), _SAMPLE) if self._facets else self._last
 

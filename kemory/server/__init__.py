@@ -1,0 +1,1 @@
+"""`kemory server`: the same vault for a team, over HTTP. Needs the `server` extra."""

@@ -1,0 +1,73 @@
+"""Who may see and change a record on a server. The embedded vault has one user, and no viewer.
+
+A record has one audience, fixed when it is written; `scope.visible` admits a viewer's audiences.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from kemory.errors import Forbidden
+from kemory.vault import records
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from kemory.vault.database import Row
+    from kemory.vault.interface import Json
+
+
+@dataclass(frozen=True)
+class Viewer:
+    """A user within one organisation, by way of one agent: an API key, or a sign-in."""
+
+    org: str
+    user: str
+    agent: str
+    may_write: bool = True
+    is_admin: bool = False
+    teams: dict[str, bool] = field(default_factory=dict)  # By id: whether they may write there.
+
+    @property
+    def owner(self) -> str:
+        return f"{self.org} {self.user}"
+
+    @property
+    def audiences(self) -> list[str]:
+        return [*self._audiences().values(), *(f"team {team}" for team in self.teams)]
+
+    def placing(self, record: Json) -> Json:
+        """The columns that say who sees a record that this viewer writes."""
+        self.require_writing()
+        visibility, team = record["visibility"], record.get("team_id")
+        if record["kind"] == records.PROMPTS and visibility != "agent-private":
+            visibility = "user-private"
+        if visibility != "team":
+            audience = self._audiences()[visibility]
+            return {"visibility": visibility, "team_id": None, "audience": audience}
+        if not self.teams.get(team or ""):
+            raise Forbidden(f"You cannot write to the team {team}. `kemory whoami` lists yours.")
+        return {"visibility": visibility, "team_id": team, "audience": f"team {team}"}
+
+    def require_writing(self) -> None:
+        if not self.may_write:
+            raise Forbidden("This key can only read. `kemory keys create --write` makes another.")
+
+    def require_changing(self, row: Row) -> None:
+        """Of a record that the viewer sees."""
+        self.require_writing()
+        if row["visibility"] == "team" and not self.teams.get(row["team_id"]):
+            raise Forbidden("You can only read in that team.")
+        if row["visibility"] == "org-public":
+            self.require_owning(row)
+
+    def require_owning(self, row: Row) -> None:
+        self.require_writing()
+        if row["owner"] != self.owner and not self.is_admin:
+            raise Forbidden("Only its author or an administrator can do that.")
+
+    def _audiences(self) -> dict[str, str]:
+        return {
+            "agent-private": f"agent {self.owner} {self.agent}",
+            "user-private": f"user {self.owner}",
+            "org-public": f"org {self.org}",
+        }
