@@ -86,8 +86,8 @@ def holding(changed: Iterable[str]) -> App | None:
 def running() -> App | None:
     import psutil
 
+    psutil.process_iter.cache_clear()  # Or it gives the program that a process once ran.
     found = [one for one in psutil.process_iter(["exe"]) if _is_app(one.info["exe"] or "")]
-    # psutil remembers the program of a process that has ended and is not yet reaped.
     found = [one for one in found if _shares_our_home(one) and _is_alive(one)]
     for first in found:
         with suppress(psutil.Error):

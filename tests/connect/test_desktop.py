@@ -103,12 +103,13 @@ def test_claude_code_and_another_homes_app_are_not_it(cli, claude, tmp_path):
     assert cli(*INSTALL)["items"][0]["changed"]
 
 
-def test_an_app_that_has_ended_but_is_still_listed_is_not_running(claude):
-    app = claude.start()
-    assert desktop.running()
-    app.kill()
-    os.waitid(os.P_PID, app.pid, os.WEXITED | os.WNOWAIT)
-    assert desktop.running() is None
+def test_a_process_that_was_the_app_a_moment_ago_is_not_it(claude):
+    command = [claude.program(MACOS), "-c", "read line; exec /bin/cat"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE) as process:
+        assert desktop.running()
+        os.write(process.stdin.fileno(), b"\n")
+        eventually(lambda: os.readlink(f"/proc/{process.pid}/exe").endswith("cat"))
+        assert desktop.running() is None
 
 
 def test_the_store_package_is_reopened_by_its_id(claude):
