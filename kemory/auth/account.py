@@ -46,7 +46,7 @@ def saved_id(saved: Credentials) -> str:
         return _key_id(saved["fingerprint"] or fingerprint(saved.plain_secret), saved.url)
     subject = credentials.claims(saved["access_token"]).get("sub")
     person = subject or saved["subject"] or saved["email"].lower() or saved["login_id"]
-    return "user-" + _digest(f"{saved['issuer'].rstrip('/')} {person}")
+    return "user-" + digest(f"{saved['issuer'].rstrip('/')} {person}")
 
 
 def fingerprint(key: str) -> str:
@@ -76,10 +76,10 @@ def _org(saved: Credentials) -> str:
 
 def _key_id(key_fingerprint: str, url: str) -> str:
     # Two servers can have the same key, but the hosted cells are one service.
-    return "key-" + _digest(f"{key_fingerprint} {'' if cells.is_known_cell(url) else url}")
+    return "key-" + digest(f"{key_fingerprint} {'' if cells.is_known_cell(url) else url}")
 
 
-def _digest(text: str) -> str:
+def digest(text: str) -> str:
     """64-bit FNV-1a: hashlib is too slow an import for hooks, and this hides nothing."""
     value = 0xCBF29CE484222325
     for byte in text.encode(errors="replace"):

@@ -1,4 +1,7 @@
-"""Answers a client from the toolsets and the embedded vault."""
+"""Answers a client from the toolsets, over the embedded vault or our own server."""
+
+import threading
+from contextlib import suppress
 
 from kemory import text
 from kemory.auth.environments import Environment
@@ -6,7 +9,7 @@ from kemory.bridge import protocol
 from kemory.bridge.backend import Backend, Request
 from kemory.bridge.protocol import INVALID_PARAMS, RpcError, tool_failure
 from kemory.errors import KemoryError
-from kemory.toolsets import memory
+from kemory.toolsets import drafts, memory
 from kemory.vault import open_vault
 from kemory.vault.interface import Json, Vault
 
@@ -24,6 +27,8 @@ class LocalBackend(Backend):
         self._toolsets = [memory.toolset]
         self._tools = {tool.name: tool for toolset in self._toolsets for tool in toolset.tools}
         self._vault: Vault | None = None
+        self._opening = threading.Lock()
+        self._is_warm = environment.is_embedded
 
     def introduce(self, client: Json) -> Json:
         instructions = " ".join(toolset.instructions for toolset in self._toolsets)
@@ -36,6 +41,14 @@ class LocalBackend(Backend):
             return self._call(*protocol.tool_call(request.params), request.client)
         raise protocol.no_such_method(request.method)
 
+    def may_wait(self, request: Request) -> bool:
+        return request.method == "tools/call" and not self._environment.is_embedded
+
+    def replied(self, request: Request) -> None:
+        if request.method == "tools/list" and not self._is_warm:
+            self._is_warm = True
+            threading.Thread(target=self._warm_up, args=(request.client,), daemon=True).start()
+
     def close(self) -> None:
         if self._vault:
             self._vault.close()
@@ -44,9 +57,20 @@ class LocalBackend(Backend):
         if name not in self._tools:
             raise RpcError(INVALID_PARAMS, f"Unknown tool: {name}")
         try:
-            if self._vault is None:
-                agent = text.one_line(text.well_formed(str(client.get("name") or "mcp")), 100)
-                self._vault = open_vault(self._environment, author=_AGENTS.get(agent, agent))
-            return self._tools[name].call(self._vault, arguments)
+            return self._tools[name].call(self._open(client), arguments)
         except (KemoryError, OSError) as error:
             return tool_failure(str(error))
+
+    def _open(self, client: Json) -> Vault:
+        with self._opening:
+            if self._vault is None:
+                agent = text.one_line(text.well_formed(str(client.get("name") or "mcp")), 100)
+                author = _AGENTS.get(agent, agent)
+                self._vault = open_vault(self._environment, author=author, command="mcp serve")
+            return self._vault
+
+    def _warm_up(self, client: Json) -> None:
+        """Load the libraries and connect, so that the first call need not."""
+        with suppress(KemoryError, OSError):
+            self._open(client).prove_round_trip()
+            drafts.prepare({"content": "Loads the rules for a token, at https://a.example/b."})

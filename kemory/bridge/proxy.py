@@ -39,7 +39,8 @@ _CLOSING_WAIT = 1.5
 
 
 class ProxyBackend(Backend):
-    def __init__(self, environment: Environment) -> None:
+    def __init__(self, environment: Environment, seconds_spent: float = 0) -> None:
+        self._opening_wait = _OPENING_WAIT - seconds_spent
         self._environment = environment
         self._client: Json = {}
         self._lock = threading.Lock()  # Guards the four below.
@@ -107,7 +108,7 @@ class ProxyBackend(Backend):
     def _meet(self, client: Json) -> None:
         self._client = client
         if self._keeper.ident is None:
-            self._opening_deadline = time.monotonic() + _OPENING_WAIT
+            self._opening_deadline = time.monotonic() + self._opening_wait
             self._keeper.start()
 
     def _current(self) -> Catalog:

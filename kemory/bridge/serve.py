@@ -1,6 +1,7 @@
 """`kemory mcp serve`: JSON-RPC on stdin and stdout, one message a line."""
 
 import sys
+import time
 from collections.abc import Iterator
 from typing import BinaryIO
 
@@ -8,6 +9,9 @@ from kemory.auth import environments
 from kemory.bridge.backend import Backend
 from kemory.bridge.session import MAX_MESSAGE_BYTES, Session
 from kemory.errors import KemoryError
+from kemory.vault import is_own_server
+
+_ASKING_SECONDS = 0.5  # Codex and Claude Code give a server one second to start.
 
 
 def serve(environment_name: str | None) -> int:
@@ -30,13 +34,21 @@ def serve(environment_name: str | None) -> int:
 
 
 def _backend(environment: environments.Environment) -> Backend:
-    if environment.is_embedded:
+    started = time.monotonic()
+    if environment.is_embedded or _is_own_server(environment):
         from kemory.bridge.local import LocalBackend
 
         return LocalBackend(environment)
     from kemory.bridge.proxy import ProxyBackend
 
-    return ProxyBackend(environment)
+    return ProxyBackend(environment, time.monotonic() - started)
+
+
+def _is_own_server(environment: environments.Environment) -> bool:
+    try:
+        return is_own_server(environment, "mcp serve", _ASKING_SECONDS)
+    except (KemoryError, OSError):
+        return False  # The proxy works with any vault, and names the trouble.
 
 
 def _lines(stream: BinaryIO) -> Iterator[bytes]:

@@ -6,10 +6,10 @@ from typing import Annotated, Any
 import typer
 
 from kemory import paths
-from kemory.auth import account, credentials, environments
+from kemory.auth import account, credentials, environments, own_servers
 from kemory.auth.environments import Environment
 from kemory.cli import output, signing_in
-from kemory.errors import UsageError
+from kemory.errors import KemoryError, UsageError
 
 _PANEL = "Account"
 
@@ -127,8 +127,17 @@ def add(
     from kemory.auth import profiles
 
     added = profiles.add(name, url, issuer)
+    try:
+        about = own_servers.ask(added.url)
+    except KemoryError:
+        about = {}
+        output.warn(f"{added.url} does not answer now. Check the address.")
+    issuer = added.issuer or str(about.get("issuer") or "")
+    if about:
+        way = f"through {issuer}" if issuer else "with an API key from whoever runs it"
+        output.note(f"It is a kemory server. You sign in {way}.")
     output.note(f"Added {added.name}. Next: `kemory connect --env {added.name}`.")
-    output.result(_describe(added))
+    output.result(_describe(added) | {"issuer": issuer})
 
 
 @envs.command()

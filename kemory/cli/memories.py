@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from kemory import text
+from kemory.auth import own_servers
 from kemory.cli import output, views
 from kemory.cli.output import JsonFlag, YesFlag
 from kemory.errors import UsageError
@@ -220,14 +221,15 @@ def forget(
     ] = False,
     yes: YesFlag = False,
 ) -> None:
-    """Hide a memory everywhere. In the embedded vault, you can restore it."""
+    """Hide a memory everywhere. In the embedded vault or on a kemory server, you can restore it."""
     vault = output.vault()
     found = vault.get(memory_id, forgotten=purge)
     preview = text.one_line(found["content"], 50)
     output.confirm(f'Erase "{preview}" for good?' if purge else f'Forget "{preview}"?', yes=yes)
     done = memory.forget(vault, found["memory_id"], purge=purge)
     short = views.short_id(found)
-    undo = f" `kemory restore {short}` brings it back." if output.environment().is_embedded else ""
+    can_restore = output.environment().is_embedded or own_servers.serves(output.environment())
+    undo = f" `kemory restore {short}` brings it back." if can_restore else ""
     message = f"Erased {short}." if purge else f"Forgot {short}.{undo}"
     output.result(done, lambda: output.note(message))
 

@@ -8,7 +8,17 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from kemory.auth import account, cells, credentials, environments, lock, sealing, tokens, urls
+from kemory.auth import (
+    account,
+    cells,
+    credentials,
+    environments,
+    lock,
+    own_servers,
+    sealing,
+    tokens,
+    urls,
+)
 from kemory.auth import issuer as issuers
 from kemory.auth.credentials import Credentials
 from kemory.auth.device_flow import Code
@@ -46,7 +56,8 @@ def find_issuer(environment: Environment) -> str:
     url = vault_url(environment)
     if given := os.environ.get("KEMORY_OIDC_ISSUER", "").strip() or environment.issuer:
         return given
-    named = issuers.named_by(url)
+    about = own_servers.ask(url)
+    named = issuers.text(about, "issuer") if about else issuers.named_by(url)
     hosted = urls.origin(environments.BUILT_IN["prod"].issuer)
     if named and urls.origin(named) == hosted and not cells.is_known_cell(url):
         raise KemoryError(
@@ -59,7 +70,7 @@ def find_issuer(environment: Environment) -> str:
 def with_browser(
     environment: Environment, issuer_url: str, show: Callable[[Code], None]
 ) -> SignedIn:
-    client_id = os.environ.get("KEMORY_CLI_CLIENT_ID") or "kemory-cli"
+    client_id = os.environ.get("KEMORY_CLI_CLIENT_ID") or _client_id(vault_url(environment))
     with issuers.Issuer(issuer_url, client_id) as issuer:
         grant = run_device_flow(issuer, show)
     claims = credentials.claims(grant.id_token) | credentials.claims(grant.access_token)
@@ -147,6 +158,14 @@ def use(environment: Environment, wanted: str | None) -> dict[str, Any]:
     tokens.update(environment, active_org_id=org)
     background.wake(environment)
     return me
+
+
+def _client_id(url: str) -> str:
+    try:
+        named = issuers.text(own_servers.ask(url), "client_id")
+    except KemoryError:
+        named = ""  # Signing in needs only the issuer.
+    return named or "kemory-cli"
 
 
 def _match(rows: list[dict[str, Any]], wanted: str) -> str:

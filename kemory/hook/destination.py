@@ -1,10 +1,10 @@
-"""Where captured prompts go: into the embedded vault, or the outbox of whoever is signed in."""
+"""The vault as a hook reaches it: the embedded one, or a remote one's outbox and cached copies."""
 
 from __future__ import annotations
 
 from kemory import settings, text
 from kemory.hook import batches
-from kemory.vault import records
+from kemory.vault import briefing, records, usage
 from kemory.vault.database import Database
 
 TYPE_CHECKING = False
@@ -12,7 +12,8 @@ if TYPE_CHECKING:
     from kemory.auth.environments import Environment
     from kemory.hook.prompts import Prompt
     from kemory.hook.sessions import Session
-    from kemory.vault.interface import Json
+    from kemory.project import Project
+    from kemory.vault.interface import Briefing, Json, Memory
     from kemory.vault.outbox import Outbox
 
 _HEADING_ROOM = 100
@@ -48,6 +49,38 @@ class Destination:
             else:
                 where = {"kind": records.PROMPTS, "project": session.project}
                 records.insert(self.database, draft, author=session.agent, **where)
+
+    def briefing(self, project: Project, namespaces: list[str]) -> Briefing:
+        if not self.outbox:
+            return briefing.gather(self.database, project, namespaces)
+        from kemory.vault import copies, project_copy, remote_brief
+
+        copy = project_copy.ProjectCopy(self.environment, project, namespaces)
+        until = copies.deadline(copies.PATIENT)
+        if copy.is_served(until):
+            return copy.briefing(until)
+        return remote_brief.briefing(self.environment, project, namespaces, until)
+
+    def memories(self, project: Project, namespaces: list[str]) -> Database | None:
+        """Where to match a prompt. None for a remote vault that is not our own server."""
+        if not self.outbox:
+            return self.database
+        from kemory.vault import copies, project_copy
+
+        copy = project_copy.ProjectCopy(self.environment, project, namespaces)
+        until = copies.deadline(copies.HURRIED)
+        return copy.memories(until) if copy.is_served(until, hurried=True) else None
+
+    def note_recall(self, entry_point: str, memories: list[Memory], *, matched: bool) -> None:
+        if not self.outbox:
+            usage.note(self.database, entry_point, memories, matched)
+            return
+        from kemory.auth import account, own_servers
+        from kemory.vault import cache, recall_log
+
+        if own_servers.serves(self.environment):
+            store = cache.Cache(account.current(self.environment))
+            recall_log.note(store, entry_point, memories, matched)
 
     def close(self, *, deliver_now: bool = False) -> None:
         is_pending = self.outbox is not None and self.outbox.next_due() is not None

@@ -5,7 +5,7 @@ from __future__ import annotations
 from kemory import config, settings
 from kemory.errors import KemoryError
 from kemory.toolsets import brief, notes, staleness
-from kemory.vault import scope, usage
+from kemory.vault import scope
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,27 +17,34 @@ if TYPE_CHECKING:
 MOST = 3
 WIDTH = 700
 _GIVEN = "given"
+_LOCK_WAIT_MS = 750  # Some clients capture the same prompt at the same moment.
 
 
 def for_prompt(destination: Destination, event: Event, session: Session) -> str:
-    if config.get("prompt-recall") == "off" or not brief.is_on() or destination.outbox:
+    if config.get("prompt-recall") == "off" or not brief.is_on():
+        return ""
+    database = destination.memories(event.project, brief.namespaces())
+    if not database:
         return ""
     from kemory.vault.search import pertinent
 
-    live = scope.live_in(destination.database, brief.namespaces())
+    live = scope.live_in(database, brief.namespaces())
     within = scope.seen_from(event.project, live)
-    found = pertinent.to_prompt(destination.database, event.prompt, within)
+    found = pertinent.to_prompt(database, event.prompt, within)
+    session.database.set_hurried(True, _LOCK_WAIT_MS)
     fresh = _claim(session, found)
+    session.database.set_hurried(True)
     settings.debug(f"{len(found)} memories bear on the prompt; giving {len(fresh)}")
     if not fresh:
         return ""
-    usage.note(destination.database, "prompt", fresh, matched=True)
+    destination.note_recall("prompt", fresh, matched=True)
     checker = staleness.Checker(event.project, staleness.HOOK_BYTES)
     return notes.in_full([checker.mark(memory) for memory in fresh], WIDTH)
 
 
 def note_given(session: Session, memories: list[Memory]) -> None:
     try:
+        session.database.set_hurried(True)
         _claim(session, [memory for memory in memories if "memory_id" in memory], len(memories))
     except KemoryError as error:
         settings.debug(f"could not note what was given: {error}")
@@ -47,7 +54,6 @@ def _claim(session: Session, found: list[Memory], most: int = MOST) -> list[Memo
     """In one transaction, since a client may run a hook twice at once."""
     if not (session.id and found):
         return found[:most]
-    session.database.set_hurried(True)
     with session.database:
         given = session.notes.get(_GIVEN).split()
         fresh = [memory for memory in found if _short_id(memory) not in given][:most]

@@ -6,7 +6,6 @@ from kemory import settings
 from kemory.hook import capture, dialects, recall
 from kemory.hook.destination import Destination
 from kemory.toolsets import brief
-from kemory.vault import briefing, usage
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -45,17 +44,13 @@ def compose(destination: Destination, event: Event, *, compacted: bool) -> str:
     if not brief.is_on():
         settings.debug("KEMORY_CONTEXT is off")
         return ""
-    if destination.outbox:
-        from kemory.vault import remote_brief
-
-        known = remote_brief.briefing(event.environment, event.project, brief.namespaces())
-    else:
-        known = briefing.gather(destination.database, event.project, brief.namespaces())
+    known = destination.briefing(event.project, brief.namespaces())
     if event.kind == "prompt" and not compacted:  # This session's first prompt is not its past.
-        known["sessions"] = [m for m in known["sessions"] if m.get("session_id") != event.session_id]
+        known["sessions"] = [
+            m for m in known["sessions"] if m.get("session_id") != event.session_id
+        ]
     context, memories = brief.compose(known, event.project, compacted=compacted)
-    if not destination.outbox:
-        usage.note(destination.database, "session-start", memories, matched=False)
+    destination.note_recall("session-start", memories, matched=False)
     recall.note_given(capture.session_of(destination, event), memories)
     settings.debug(f"gave {len(memories)} notes in {len(context)} characters")
     return context

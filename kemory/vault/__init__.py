@@ -19,13 +19,36 @@ def open_vault(
     from kemory.project import find
 
     if not environment.is_embedded:
-        from kemory.vault import background
-        from kemory.vault.remote import RemoteVault
-
-        background.wake_if_pending(environment)
-        return RemoteVault(environment, project or find(), author, command)
+        return _open_remote(environment, project or find(), author, command)
 
     from kemory.vault.database import Database
     from kemory.vault.embedded import EmbeddedVault
 
     return EmbeddedVault(Database(), project or find(), author)
+
+
+def is_own_server(environment: Environment, command: str = "", timeout: float = 10) -> bool:
+    """Asks the vault only if nothing on this machine has heard from it yet."""
+    from kemory.auth import own_servers
+
+    if own_servers.must_ask(environment):
+        from kemory.vault.connection import Connection
+
+        connection = Connection(environment, command=command)
+        try:
+            connection.find_out_if_own(timeout)
+        finally:
+            connection.close()
+    return own_servers.serves(environment)
+
+
+def _open_remote(environment: Environment, project: Project, author: str, command: str) -> Vault:
+    from kemory.vault import background
+    from kemory.vault.remote import RemoteVault
+
+    background.wake_if_pending(environment)
+    if not is_own_server(environment, command):
+        return RemoteVault(environment, project, author, command)
+    from kemory.vault.server import ServerVault
+
+    return ServerVault(environment, project, author, command)

@@ -17,7 +17,8 @@ if TYPE_CHECKING:
     from kemory.auth.environments import Environment
 
 _CHANGED, _REMOVED = "changed", "removed"
-BRIEF = "brief"
+BRIEF = "brief"  # Starts the name of all that may quote a memory.
+WANTED = "wanted"
 
 
 class Entry:
@@ -33,7 +34,7 @@ class Cache:
 
     def read(self, name: str) -> Entry | None:
         try:
-            with open(self._path(name), "rb") as file:
+            with open(self.path(name), "rb") as file:
                 stored = json.load(file)
             return Entry(stored["value"], float(stored["fetched_at"]))
         except (OSError, ValueError, KeyError, TypeError):
@@ -41,9 +42,26 @@ class Cache:
 
     def write(self, name: str, value: object, started: float | None = None) -> None:
         """`started` is when the fetch began, so that a write made meanwhile still outdates it."""
-        paths.private_folder(*self._folder)
+        self.make_folder()
         stored = {"fetched_at": started or time.time(), "value": value}
-        files.write_atomic(self._path(name), json.dumps(stored).encode())
+        files.write_atomic(self.path(name), json.dumps(stored).encode())
+
+    def take(self, name: str) -> Entry | None:
+        """Read and delete. Of two processes, only one gets it."""
+        entry = self.read(name)
+        try:
+            os.unlink(self.path(name))
+        except OSError:
+            return None
+        return entry
+
+    def names(self, prefix: str) -> list[str]:
+        folder = paths.state(*self._folder)
+        listed = os.listdir(folder) if os.path.isdir(folder) else []
+        return [n[: -len(".json")] for n in listed if n.startswith(prefix) and n.endswith(".json")]
+
+    def make_folder(self) -> None:
+        paths.private_folder(*self._folder)
 
     def predates_a_write(self, entry: Entry) -> bool:
         return self._predates(_CHANGED, entry)
@@ -61,15 +79,15 @@ class Cache:
             if name.startswith(BRIEF):
                 try:
                     os.unlink(os.path.join(folder, name))
-                except FileNotFoundError:
-                    pass
+                except OSError:
+                    pass  # Gone, or open on Windows. Either way it is not served again.
 
     def _predates(self, event: str, entry: Entry) -> bool:
         last = self.read(event)
         return last is not None and entry.fetched_at <= last.fetched_at <= time.time()
 
-    def _path(self, name: str) -> str:
-        return paths.state(*self._folder, f"{_file_name(name)}.json")
+    def path(self, name: str, suffix: str = ".json") -> str:
+        return paths.state(*self._folder, _file_name(name) + suffix)
 
 
 def changed(environment: Environment, *, removed: bool = False) -> None:
@@ -77,7 +95,7 @@ def changed(environment: Environment, *, removed: bool = False) -> None:
     owner = account.current(environment)
     cache = Cache(owner)
     try:
-        was_in_use = cache.read(brief_name()) is not None
+        was_in_use = cache.read(brief_name()) is not None or cache.names(WANTED)
         cache.note_write()
         if removed:
             cache.note_removal()

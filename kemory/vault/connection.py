@@ -7,7 +7,7 @@ import threading
 import time
 
 from kemory import __version__
-from kemory.auth import account, cells
+from kemory.auth import account, cells, own_servers
 from kemory.auth.credentials import load as load_credentials
 from kemory.errors import KemoryError, Unreachable
 from kemory.vault import refusals, residency
@@ -87,6 +87,9 @@ class Connection:
             sent = self._all_headers(credentials, headers)
             request = self._request(method, url + path, body, params, sent, timeout)
             response = self._exchange(request, stream=stream, writes=writes)
+            # A failure without the header may be a proxy's, which says nothing of what is behind.
+            if (is_own := own_servers.HEADER in response.headers) or response.is_success:
+                own_servers.note(url, is_own)
             if response.status_code == 401:
                 rejected = credentials
                 if not renewed:
@@ -135,9 +138,17 @@ class Connection:
         except KemoryError:
             pass  # A request that reaches the wrong region is refused, and moves us then.
 
+    def find_out_if_own(self, timeout: float = 10) -> None:
+        """Afterwards `own_servers` knows. Raises if the vault cannot say just now."""
+        response = self.send("GET", own_servers.ABOUT, timeout=timeout)
+        if own_servers.HEADER not in response.headers:
+            if response.status_code == 429 or response.is_server_error:
+                raise refusals.error_for(response)
+            own_servers.note(self.url, False)
+
     def is_community(self) -> bool:
         url = self.url
-        if cells.is_known_cell(url):
+        if cells.is_known_cell(url) or own_servers.is_at(url):
             return False
         if url not in self._is_community:
             response = self.send("GET", "/api/v1/community/settings")

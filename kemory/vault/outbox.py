@@ -76,6 +76,15 @@ class Outbox:
         self.database.run("DELETE FROM outbox WHERE id = ?", (row["id"],))
 
 
+def without_heading(captured: Memory) -> Memory:
+    """As the embedded vault holds it. Only other vaults need the heading, to tell repeats apart."""
+    author = str(captured["metadata"].get("source", ""))
+    return captured | {
+        "content": captured["content"].partition("\n\n")[2],
+        "source_agent_id": author,
+    }
+
+
 def discard(database: Database, environment: str, account: str) -> int:
     database.run("PRAGMA secure_delete = ON")
     database.run("DELETE FROM outbox WHERE environment = ? AND account = ?", (environment, account))

@@ -2,15 +2,10 @@
 
 from __future__ import annotations
 
-import time
-
-from kemory import settings
-from kemory.auth import account
-from kemory.errors import SignedOut, Unreachable
-from kemory.vault import background, cache, records
+from kemory.vault import cache, copies, records
 from kemory.vault.briefing import PER_SESSION, SESSIONS
 from kemory.vault.database import Database
-from kemory.vault.outbox import Outbox
+from kemory.vault.outbox import Outbox, without_heading
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,51 +13,23 @@ if TYPE_CHECKING:
     from kemory.project import Project
     from kemory.vault.interface import Briefing, Json, Memory
 
-FAILURE = "failure"
-REFRESH_AFTER_SECONDS = 60
-TOO_OLD_SECONDS = 3600
-QUIET_AFTER_FAILURE_SECONDS = 300
-_SHARE_OF_DEADLINE = 0.75
 _KEPT_CHARACTERS = 8000
 _KEPT_FIELDS = ("memory_id", "namespace", "metadata", "session_id", "occurred_at", "created_at")
 
 
-def briefing(environment: Environment, project: Project, namespaces: list[str]) -> Briefing:
-    owner = account.current(environment)
-    store = cache.Cache(owner)
-    if is_due(store) and owner.signed_in:
-        asked_at, must_wait = time.time(), is_awaited(store) and not _is_offline(store)
-        background.wake(environment)
-        if must_wait:
-            _wait_for_child(store, asked_at)
-    entry = _servable(store)
-    if entry is None:
-        failure = store.read(FAILURE)
-        if not owner.signed_in:
-            raise SignedOut(
-                f"Not signed in to {environment.name}. Run `{environment.login_command}`."
-            )
-        raise Unreachable(failure.value if failure else f"{owner.url} did not answer in time.")
-
+def briefing(
+    environment: Environment, project: Project, namespaces: list[str], until: float | None = None
+) -> Briefing:
+    copy = copies.Copy(environment, cache.brief_name())
+    entry = copy.obtain(until or copies.deadline(copies.PATIENT))
     database = Database()
-    unsent = Outbox(database, owner).newest(SESSIONS * PER_SESSION)
+    unsent = Outbox(database, copy.owner).newest(SESSIONS * PER_SESSION)
     database.close()
     known = [*unsent, *entry.value]
     sections = _sort([m for m in known if not namespaces or m["namespace"] in namespaces], project)
-    if is_awaited(store) or _is_offline(store):
+    if copy.is_behind():
         sections["age_seconds"] = entry.age
     return sections
-
-
-def is_awaited(store: cache.Cache) -> bool:
-    """Whether a session should rather wait for the vault than start from the cache."""
-    entry = _servable(store)
-    return entry is None or entry.age > TOO_OLD_SECONDS or store.predates_a_write(entry)
-
-
-def is_due(store: cache.Cache) -> bool:
-    entry = _servable(store)
-    return entry is None or entry.age > REFRESH_AFTER_SECONDS or store.predates_a_write(entry)
 
 
 def to_cache(context: object, newest: list[Memory]) -> list[Memory]:
@@ -94,33 +61,10 @@ def _sort(memories: list[Memory], project: Project) -> Briefing:
         seen.add(memory["content"])
         if namespace == records.SESSIONS_NAMESPACE or metadata.get("capture") == "auto":
             if metadata.get("project") in project.keys:
-                prompts = memory["content"].partition("\n\n")[2]
-                who = {"source_agent_id": str(metadata.get("source", ""))}
-                sections["sessions"].append(memory | who | {"content": prompts})
+                sections["sessions"].append(without_heading(memory))
         elif not namespace.startswith("project:"):
             sections["personal"].append(memory)
         elif namespace.lower() == project.namespace.lower():
             sections["project"].append(memory)
     sections["personal"].sort(key=lambda m: m["namespace"] != records.PREFERENCES_NAMESPACE)
     return sections
-
-
-def _servable(store: cache.Cache) -> cache.Entry | None:
-    entry = store.read(cache.brief_name())
-    return None if entry is None or store.predates_a_removal(entry) else entry
-
-
-def _is_offline(store: cache.Cache) -> bool:
-    failure, entry = store.read(FAILURE), _servable(store)
-    if failure is None or entry is None:
-        return False
-    return failure.fetched_at > entry.fetched_at and failure.age < QUIET_AFTER_FAILURE_SECONDS
-
-
-def _wait_for_child(store: cache.Cache, asked_at: float) -> None:
-    deadline = time.monotonic() + settings.hook_timeout() * _SHARE_OF_DEADLINE
-    while is_awaited(store) and time.monotonic() < deadline:
-        failure = store.read(FAILURE)
-        if failure and asked_at <= failure.fetched_at <= time.time():
-            return
-        time.sleep(0.005)

@@ -12,17 +12,19 @@ if TYPE_CHECKING:
     from typing import Any
 
     from kemory.vault.connection import Connection
-    from kemory.vault.interface import Memory
+    from kemory.vault.interface import Json, Memory
 
 TIMEOUT = 300
 
 
-def memories(connection: Connection) -> Iterator[Memory]:
+def memories(connection: Connection, params: Json | None = None) -> Iterator[Memory]:
     """Raises, however late, unless the whole answer is an export."""
     import httpx
     import ijson
 
-    response = connection.send("GET", "/api/v1/memories/export", timeout=TIMEOUT, stream=True)
+    response = connection.send(
+        "GET", "/api/v1/memories/export", params=params, timeout=TIMEOUT, stream=True
+    )
     at = ""
     if response.status_code in (404, 422) and connection.is_community():
         response = connection.send("GET", "/api/v1/community/export", timeout=TIMEOUT, stream=True)

@@ -5,20 +5,32 @@ import os
 import sys
 import threading
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
 from filelock import FileLock, Timeout
 
 from kemory import paths
-from kemory.auth import account, environments
+from kemory.auth import account, environments, own_servers
 from kemory.auth.environments import Environment
 from kemory.errors import KemoryError, RateLimited, SignedOut, Unavailable, Unreachable
-from kemory.vault import cache, remote_brief
+from kemory.project import Project
+from kemory.vault import (
+    cache,
+    copies,
+    is_own_server,
+    project_copy,
+    project_sync,
+    recall_log,
+    remote_brief,
+)
 from kemory.vault.connection import Connection
 from kemory.vault.database import Database, Row
 from kemory.vault.interface import Json
-from kemory.vault.outbox import Outbox
+from kemory.vault.outbox import Outbox, without_heading
+from kemory.vault.server_connection import OWN, ServerConnection
 
+COMMAND = "hook capture"
 LIFETIME_SECONDS = 120
 WORKING_SECONDS = 60  # No new request after this: being ended in mid-refresh loses the sign-in.
 RETRY_PAUSES = (0.1, 0.3, 1, 2)
@@ -33,21 +45,43 @@ class Sync:
         self._environment = environment
         self._owner = account.current(environment)
         self._cache = cache.Cache(self._owner)
-        self._connections: dict[str, Connection] = {}
+        self._connections: dict[tuple[str, ...], ServerConnection] = {}
 
     def run(self) -> None:
         if not self._owner.signed_in:
             return
-        if remote_brief.is_awaited(self._cache):
-            self._refresh_brief()
-        if self._deliver_all() or remote_brief.is_due(self._cache):
-            self._refresh_brief()
+        try:
+            is_own = is_own_server(self._environment, COMMAND)
+        except KemoryError as error:
+            self._note_outcome(str(error))
+            return
+        self._refresh(copies.Copy.is_awaited)
+        self._deliver_all()
+        self._refresh(copies.Copy.is_due)
+        if is_own:
+            recall_log.send(self._cache, self._connection(self._owner.org).count_recalls)
 
-    def _deliver_all(self) -> bool:
-        """Whether anything was delivered."""
+    def _refresh(self, is_needed: Callable[[copies.Copy], bool]) -> None:
+        try:
+            if own_servers.serves(self._environment):
+                for copy in filter(is_needed, project_copy.wanted(self._environment)):
+                    if time.monotonic() < self._stop_at:
+                        project_sync.refresh(copy, self._connection(self._owner.org, copy.project))
+                        self._note_outcome(None)
+            elif is_needed(copies.Copy(self._environment, cache.brief_name())):
+                self._refresh_brief()
+                self._note_outcome(None)
+        except (KemoryError, OSError) as error:
+            self._note_outcome(str(error))
+
+    def _note_outcome(self, failure: str | None) -> None:
+        if account.current(self._environment).signed_in:  # Else logout has cleared the cache.
+            copies.note_outcome(self._cache, failure)
+
+    def _deliver_all(self) -> None:
         outbox = Outbox(Database(), self._owner)
         outbox.adopt(former_account="")
-        delivered, failures = False, 0
+        failures = 0
         while time.monotonic() < self._stop_at and (row := outbox.next_due()):
             try:
                 self._deliver(outbox, row)
@@ -61,18 +95,20 @@ class Sync:
             else:
                 self._cache.note_write()
                 outbox.remove(row)
-                delivered, failures = True, 0
+                failures = 0
         outbox.database.close()
-        return delivered
 
     def _deliver(self, outbox: Outbox, row: Row) -> None:
         connection, body = self._connection(row["org"]), json.loads(row["body"])
         outbox.note_attempt(row)  # First, so that being killed in mid-send counts as an attempt.
-        if row["attempts"] and self._has_arrived(connection, row, body):
+        path = "/api/v1/memories"
+        if own_servers.serves(self._environment):  # It knows a repeat by its id.
+            path, body = f"{OWN}/prompts", without_heading(body) | {"memory_id": row["id"]}
+        elif row["attempts"] and self._has_arrived(connection, row, body):
             return
         stored = connection.json(
             "POST",
-            "/api/v1/memories",
+            path,
             body,
             headers={"Idempotency-Key": row["id"]},
             timeout=WRITE_TIMEOUT_SECONDS,
@@ -90,27 +126,22 @@ class Sync:
         return any(memory.get("content") == body["content"] for memory in newest)
 
     def _refresh_brief(self) -> None:
-        started = time.time()
-        found: tuple[str, object, float]
-        try:
-            connection = self._connection(self._owner.org)
-            with ThreadPoolExecutor() as pool:
-                newest = pool.submit(_newest, connection)
-                depth = {"depth": cache.brief_depth()}
-                context = connection.json("GET", "/api/v1/user/context", params=depth)
-                memories = [] if newest.exception() else newest.result()
-            found = (cache.brief_name(), remote_brief.to_cache(context, memories), started)
-        except KemoryError as error:
-            found = (remote_brief.FAILURE, str(error), time.time())
+        started, connection = time.time(), self._connection(self._owner.org)
+        with ThreadPoolExecutor() as pool:
+            newest = pool.submit(_newest, connection)
+            depth = {"depth": cache.brief_depth()}
+            context = connection.json("GET", "/api/v1/user/context", params=depth)
+            memories = [] if newest.exception() else newest.result()
         if account.current(self._environment).signed_in:  # Else logout has cleared the cache.
-            self._cache.write(*found)
+            self._cache.write(cache.brief_name(), remote_brief.to_cache(context, memories), started)
 
-    def _connection(self, org: str) -> Connection:
-        if org not in self._connections:
-            self._connections[org] = Connection(
-                self._environment, command="hook capture", org=org or None, only_as=self._owner
-            )
-        return self._connections[org]
+    def _connection(self, org: str, project: Project | None = None) -> ServerConnection:
+        """To any other vault than our own server, it is a plain connection."""
+        key = (org, project.name, *project.keys) if project else (org,)
+        if key not in self._connections:
+            how = {"command": COMMAND, "org": org or None, "only_as": self._owner}
+            self._connections[key] = ServerConnection(self._environment, project, "hook", **how)
+        return self._connections[key]
 
 
 def _newest(connection: Connection, **filters: str) -> list[Json]:

@@ -57,7 +57,7 @@ def _checked(
             raise UsageError(f"{place}: {redaction.redact(str(error))}") from None
         counts["redacted"] += withheld or (not is_json and redaction.MARK in row["content"])
         if record:
-            yield record | {"place": place}
+            yield record | {"place": place, "may_redact": redact}
 
 
 def _notes(lines: Iterator[str], redact: bool) -> readers.Rows:

@@ -81,7 +81,8 @@ class Checker:
         record["author"] = self._name(_text("source_agent_id", author))
         record["history"] = [self._event(event) for event in _list(given.get("history", []))]
         self._file(record, given)
-        record["id_is_derived"] = "memory_id" not in record
+        # Our client derives ids before a server gets the rows, and says so.
+        record["id_is_derived"] = "memory_id" not in record or given.get("id_is_derived") is True
         record["id"] = record.pop("memory_id", None) or self._derive_id(record, given)
         self._date(record)
         return record, hid_text or hid_a_label or hid_metadata

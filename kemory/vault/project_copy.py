@@ -1,0 +1,110 @@
+"""What our own server holds for one project, kept on this machine for hooks to read.
+
+It has named parts. To add one, name it in `PARTS` here and in `server/routes/own.py`, and read it
+with `part`: the background child (`project_sync.py`) keeps it fresh.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+
+from kemory import clock
+from kemory.auth import account, own_servers
+from kemory.project import Project
+from kemory.vault import background, briefing, cache, copies
+from kemory.vault.database import Database
+from kemory.vault.outbox import Outbox, without_heading
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from kemory.auth.environments import Environment
+    from kemory.vault.interface import Briefing, Memory
+
+BRIEFING, MEMORIES = "briefing", "memories"
+PARTS = (BRIEFING, MEMORIES)
+_KEPT_FRESH = 5  # The projects that hooks ran in last,
+_KEPT_FRESH_SECONDS = 3600  # if that was no longer ago than this.
+
+
+class ProjectCopy(copies.Copy):
+    def __init__(self, environment: Environment, project: Project, namespaces: list[str]) -> None:
+        self.project = project
+        self.namespaces = namespaces
+        self._view = [project.keys, project.name, namespaces]
+        self._id = account.digest(json.dumps(self._view))
+        super().__init__(environment, f"{cache.BRIEF}-of-{self._id}")
+        self.database_path = self.store.path(self.name, ".db")
+
+    def is_served(self, until: float, *, hurried: bool = False) -> bool:
+        """Whether the vault is our own server. The very first hook has the child find out."""
+        if own_servers.must_ask(self.environment):
+            self._want()
+            background.wake(self.environment)
+            if not (hurried and self._is_offline()):
+                copies.wait_for_child(
+                    self.store, lambda: not own_servers.must_ask(self.environment), until
+                )
+        return bool(own_servers.is_at(self.owner.url))
+
+    def part(self, name: str, until: float, *, hurried: bool = False) -> Any:
+        self._want()
+        return self.obtain(until, hurried=hurried).value["parts"].get(name)
+
+    def briefing(self, until: float) -> Briefing:
+        unsent = self.unsent()  # First: the child may deliver them while we wait.
+        known = with_unsent(self.part(BRIEFING, until), unsent)
+        if self.is_behind() and (entry := self.entry()):
+            known["age_seconds"] = entry.age
+        return known
+
+    def memories(self, until: float) -> Database | None:
+        """Indexed like the embedded vault, so that a prompt is matched without being sent."""
+        self.part(MEMORIES, until, hurried=True)
+        return Database(self.database_path) if os.path.exists(self.database_path) else None
+
+    def unsent(self) -> list[Memory]:
+        """The prompts captured here that the server does not have yet, newest first."""
+        database = Database()
+        waiting = Outbox(database, self.owner).newest(briefing.SESSIONS * briefing.PER_SESSION)
+        database.close()
+        return [
+            without_heading(memory)
+            for memory in waiting
+            if memory["metadata"].get("project") in self.project.keys
+            and (not self.namespaces or memory["namespace"] in self.namespaces)
+        ]
+
+    def _want(self) -> None:
+        name = f"{cache.WANTED}-{self._id}"
+        noted = self.store.read(name)
+        if self.owner.signed_in and (not noted or noted.age > copies.REFRESH_AFTER_SECONDS):
+            self.store.write(name, self._view)
+
+
+def with_unsent(known: Briefing, unsent: list[Memory]) -> Briefing:
+    """Also leaves out what has expired since it was fetched."""
+    now = clock.now()
+
+    def live(memories: list[Memory]) -> list[Memory]:
+        return [memory for memory in memories if (memory.get("expires_at") or now) >= now]
+
+    sessions = {memory["memory_id"]: memory for memory in (*unsent, *known["sessions"])}
+    return {
+        "personal": live(known["personal"]),
+        "project": live(known["project"]),
+        "sessions": sorted(sessions.values(), key=lambda m: m["occurred_at"] or "", reverse=True),
+    }
+
+
+def wanted(environment: Environment) -> list[ProjectCopy]:
+    """The copies to keep fresh, the last used first."""
+    store = cache.Cache(account.current(environment))
+    noted = filter(None, map(store.read, store.names(cache.WANTED)))
+    recent = sorted((e for e in noted if e.age < _KEPT_FRESH_SECONDS), key=lambda e: e.age)
+    return [
+        ProjectCopy(environment, Project("", keys, name), namespaces)
+        for keys, name, namespaces in (entry.value for entry in recent[:_KEPT_FRESH])
+    ]
