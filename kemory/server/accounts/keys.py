@@ -109,11 +109,7 @@ def use(database: Database, secret: str) -> Row:
 
 
 def _new_secret() -> str:
-    # The redactor spares what does not look random, as a random text now and then does not.
-    while True:
-        secret = PREFIX + secrets.token_urlsafe(32)
-        if secret[-1].isalnum() and redact(secret) != secret:
-            return secret
+    return PREFIX + secrets.token_urlsafe(32)
 
 
 def _hash(secret: str) -> str:
