@@ -24,6 +24,7 @@ from kemory.cli import (
     outbox,
     output,
     overview,
+    server,
     settings,
     telemetry,
     uninstall,
@@ -57,6 +58,7 @@ app.add_typer(outbox.app, name="outbox", rich_help_panel="Account")
 app.add_typer(telemetry.app)
 app.add_typer(account.app)
 app.add_typer(mcp.app, name="mcp", rich_help_panel="Integration")
+app.add_typer(server.app, name="server", rich_help_panel="Integration")
 app.add_typer(hook.app, name="hook", rich_help_panel="Integration")
 
 

@@ -60,6 +60,9 @@ class Tool:
 
     def call(self, vault: Vault, arguments: Json) -> Json:
         """The MCP result. Raises `KemoryError` for what the agent should be told."""
+        return self.present(self.run(vault, arguments))
+
+    def run(self, vault: Vault, arguments: Json) -> Json:
         given = {name: value for name, value in arguments.items() if value is not None}
         for name in self.required:
             if name not in given:
@@ -68,7 +71,9 @@ class Tool:
             if name not in self.properties:
                 raise UsageError(f"There is no {name!r}. Use: {', '.join(self.properties)}.")
             _check(name, value, self.properties[name])
-        result = self.operation(vault, **given)
+        return self.operation(vault, **given)
+
+    def present(self, result: Json) -> Json:
         text = {"type": "text", "text": self.render(result)}
         return {"content": [text], "structuredContent": result, "isError": False}
 

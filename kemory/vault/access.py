@@ -45,18 +45,21 @@ class Viewer:
             audience = self._audiences()[visibility]
             return {"visibility": visibility, "team_id": None, "audience": audience}
         if not self.teams.get(team or ""):
-            raise Forbidden(f"You cannot write to the team {team}. `kemory whoami` lists yours.")
+            raise Forbidden("You cannot write to that team. `kemory whoami` lists yours.")
         return {"visibility": visibility, "team_id": team, "audience": f"team {team}"}
 
     def require_writing(self) -> None:
         if not self.may_write:
             raise Forbidden("This key can only read. `kemory keys create --write` makes another.")
 
-    def require_changing(self, row: Row) -> None:
-        """Of a record that the viewer sees."""
+    def require_rating(self, row: Row) -> None:
+        """Like the next two, of a record that the viewer sees."""
         self.require_writing()
         if row["visibility"] == "team" and not self.teams.get(row["team_id"]):
             raise Forbidden("You can only read in that team.")
+
+    def require_changing(self, row: Row) -> None:
+        self.require_rating(row)
         if row["visibility"] == "org-public":
             self.require_owning(row)
 

@@ -1,0 +1,67 @@
+"""The toolsets over MCP's Streamable HTTP, by the official SDK. No session is kept."""
+
+import json
+from typing import Any
+
+from mcp import MCPError, types
+from mcp.server import Server, ServerRequestContext
+from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import Request
+
+from kemory import __version__, text
+from kemory.server import failures, metrics
+from kemory.server.calls import VaultCall
+from kemory.toolsets import memory
+from kemory.toolsets.tool import Tool
+from kemory.vault.interface import Json
+
+PATHS = ("/mcp/v1", "/mcp")
+_TOOLSETS = [memory.toolset]
+_TOOLS = {tool.name: tool for toolset in _TOOLSETS for tool in toolset.tools}
+
+Context = ServerRequestContext[Any, Request]
+
+
+def sessions(max_body: int) -> StreamableHTTPSessionManager:
+    schemas = {name: tool.describe()["inputSchema"] for name, tool in _TOOLS.items()}
+    server: Server[Any] = Server(
+        "kemory",
+        version=__version__,
+        instructions=" ".join(toolset.instructions for toolset in _TOOLSETS),
+        get_tool_input_schema=schemas.get,
+        on_list_tools=_list_tools,
+        on_call_tool=_call_tool,
+    )
+    return StreamableHTTPSessionManager(
+        server, json_response=True, stateless=True, max_request_body_size=max_body
+    )
+
+
+async def _list_tools(_context: Context, _page: object) -> types.ListToolsResult:
+    described = [types.Tool.model_validate(tool.describe()) for tool in _TOOLS.values()]
+    return types.ListToolsResult(tools=described)
+
+
+async def _call_tool(context: Context, asked: types.CallToolRequestParams) -> types.CallToolResult:
+    tool = _TOOLS.get(asked.name)
+    if tool is None:
+        raise MCPError(types.INVALID_PARAMS, f"Unknown tool. Use: {', '.join(_TOOLS)}.")
+    try:
+        result = await run_in_threadpool(_run, context, tool, asked.arguments or {})
+    except Exception as error:
+        said = text.well_formed(failures.explain(error)[1])
+        result = {"content": [{"type": "text", "text": said}], "isError": True}
+    metrics.tool_calls.labels(tool.name, "error" if result["isError"] else "ok").inc()
+    return types.CallToolResult.model_validate(result)
+
+
+def _run(context: Context, tool: Tool, arguments: Json) -> Json:
+    assert context.request is not None
+    client = context.session.client_params
+    sent = json.dumps([tool.name, arguments], sort_keys=True).encode()
+    call = VaultCall(context.request, sent, client.client_info.name if client else "")
+    if tool.effect != "reads":
+        return tool.present(call.write(lambda vault: tool.run(vault, arguments)))
+    with call.vault() as vault:
+        return tool.call(vault, arguments)

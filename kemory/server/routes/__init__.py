@@ -1,0 +1,1 @@
+"""The REST routes. Each file has a `router`, which app.py lists."""
