@@ -56,3 +56,4 @@ def _show(found: Json, evidence_only: bool) -> None:
         line = "  ".join(map(str, filter(None, [views.day(item.get("captured_at")), *about])))
         output.show(styled(f"[{number}]", "cyan") + styled(f"  {line}", "dim"))
         output.indented(text.one_line(item.get("snippet") or "", SNIPPET))
+        views.warn_if_stale(item)

@@ -1,8 +1,6 @@
 """Bringing in memories from a file, and past prompts from clients' transcripts."""
 
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
@@ -13,8 +11,9 @@ from kemory.auth.environments import Environment
 from kemory.cli import output
 from kemory.cli.memories import CURATE, NoRedact
 from kemory.cli.output import JsonFlag, YesFlag
+from kemory.cli.progress import progress_bar
 from kemory.errors import Cancelled, KemoryError, UsageError
-from kemory.vault.interface import Json, Progress
+from kemory.vault.interface import Json
 
 app = typer.Typer()
 
@@ -81,7 +80,7 @@ def _import_file(file: Path, namespace: str | None, *, redact: bool) -> None:
     source = sys.stdin.fileno() if is_stdin else file.expanduser()
     if not is_stdin and not (file.expanduser().exists() and not file.expanduser().is_dir()):
         raise UsageError(f"{file} is not a file. Give an export, JSON Lines or Markdown.")
-    with open(source, "rb", closefd=not is_stdin) as stream, _progress() as progress:
+    with open(source, "rb", closefd=not is_stdin) as stream, progress_bar() as progress:
         try:
             done = import_file(
                 output.vault(),
@@ -126,7 +125,7 @@ def _import_prompts(
         open_vault(environment).prove_round_trip()  # Or they would wait for whoever signs in.
     destination, added = Destination(environment), 0
     try:
-        with _progress() as progress:
+        with progress_bar() as progress:
             found = past.find(destination, clients, progress)
         if found.prompts or not unasked:
             for problem in found.unread:
@@ -141,7 +140,7 @@ def _import_prompts(
                 f"{text.count(found.projects, 'project')}"
             )
             output.confirm(f"Import {count}, redacted, into the vault {where}?", yes=yes)
-            with _progress() as progress:
+            with progress_bar() as progress:
                 added = past.keep(found, progress)
                 if environment.is_embedded:
                     bulk.embed_all(Meaning(destination.database), progress)
@@ -154,30 +153,3 @@ def _import_prompts(
         destination.close()
     counts = {"sessions": len(found.sessions), "projects": found.projects}
     return {"added": added, **counts, "capture_off": found.capture_off, "unread": found.unread}
-
-
-@contextmanager
-def _progress() -> Iterator[Progress]:
-    """A bar on a terminal, which shows the stage at hand."""
-    from rich import progress
-
-    bars = progress.Progress(
-        "{task.description}",
-        progress.BarColumn(),
-        progress.MofNCompleteColumn(),
-        progress.TimeRemainingColumn(),
-        console=output.console(stderr=True),
-        transient=True,
-        disable=output.options.quiet or not sys.stderr.isatty(),
-    )
-    tasks: dict[str, progress.TaskID] = {}
-
-    def show(stage: str, done: int, total: int | None) -> None:
-        if stage not in tasks:
-            for earlier in tasks.values():
-                bars.update(earlier, visible=False)
-            tasks[stage] = bars.add_task(stage, total=total)
-        bars.update(tasks[stage], completed=done)
-
-    with bars:
-        yield show

@@ -124,7 +124,7 @@ def recall(
         every_page=every_page,
         entry_point="cli",
     )
-    output.result(page, lambda: views.page(page, offset, "No memory matches."))
+    output.result(page, lambda: views.page(page, offset, "No memory matches.", " ".join(query)))
 
 
 @app.command(rich_help_panel=EVERYDAY)

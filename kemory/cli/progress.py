@@ -15,7 +15,7 @@ def progress_bar() -> Iterator[Progress]:
     with progress.Progress(
         progress.TextColumn("{task.description}", markup=False),
         progress.BarColumn(),
-        progress.TaskProgressColumn(),
+        progress.TaskProgressColumn(text_format_no_percentage="{task.completed:,.0f}"),
         progress.TimeRemainingColumn(),
         console=screen,
         transient=True,

@@ -15,6 +15,7 @@ from kemory.errors import Cancelled
 from kemory.toolsets import notes
 from kemory.vault import replies
 from kemory.vault.interface import Json, Memory
+from kemory.vault.search import terms
 
 PREVIEW_LINES = 2
 
@@ -40,27 +41,34 @@ def figure(row: Json, name: str) -> str:
     return f"{value:,}" if isinstance(value, int | float) else str(value)
 
 
-def page(found: Json, offset: int, when_empty: str) -> None:
+def page(found: Json, offset: int, when_empty: str, query: str = "") -> None:
     if not found["items"]:
         if found.get("no_results_inconclusive"):
             output.warn("The vault could not search everything, so there may be matches.")
         output.note(found.get("no_results_guidance") or when_empty)
         return
-    listing(found["items"])
+    listing(found["items"], query)
+    if output.environment().is_embedded and (warning := notes.looseness(found["items"])):
+        output.note(f"\n{warning}")  # A server's scores are on a scale of its own.
     shown = offset + len(found["items"])
     if found.get("total_mode") != "page" and (found.get("total") or 0) > shown:
         output.note(f"\n{shown:,} of {found['total']:,}. For more: --offset {shown}, or --all")
 
 
-def listing(memories: list[Memory]) -> None:
-    width = output.console().width
+def listing(memories: list[Memory], query: str = "") -> None:
+    width = (output.console().width - 10) * PREVIEW_LINES
     for memory in memories:
         marks = [name for name in ("pinned",) if memory.get(name)]
         about = "  ".join([_day_of(memory), *cells(memory, "namespace"), *marks])
         output.show(styled(short_id(memory), "cyan") + styled(f"  {about}", "dim"))
-        output.indented(text.one_line(memory.get("content") or "", (width - 10) * PREVIEW_LINES))
-        if warning := notes.staleness(memory):
-            output.show(styled(f"  {warning}", "yellow"))
+        passage = terms.passage(memory.get("content") or "", query, width)
+        output.indented(text.one_line(passage, width))
+        warn_if_stale(memory)
+
+
+def warn_if_stale(memory: Memory) -> None:
+    if warning := notes.staleness(memory):
+        output.show(styled(f"  {warning}", "yellow"))
 
 
 def details(memory: Memory) -> None:

@@ -39,7 +39,8 @@ def for_prompt(destination: Destination, event: Event, session: Session) -> str:
         return ""
     destination.note_recall("prompt", fresh, matched=True)
     checker = staleness.Checker(event.project, staleness.HOOK_BYTES)
-    return notes.in_full([checker.mark(memory) for memory in fresh], WIDTH)
+    shown = [pertinent.focused(memory, event.prompt, WIDTH) for memory in fresh]
+    return notes.in_full([checker.mark(memory) for memory in shown], WIDTH)
 
 
 def note_given(session: Session, memories: list[Memory]) -> None:

@@ -69,7 +69,11 @@ def store(
     return stored
 
 
-@toolset.tool("kemory_recall_memory", "reads", lambda page: notes.in_full(page["items"]))
+def _say_found(page: Json) -> str:
+    return f"{notes.looseness(page['items'])}\n{notes.in_full(page['items'])}".lstrip()
+
+
+@toolset.tool("kemory_recall_memory", "reads", _say_found)
 def recall(
     vault: Vault,
     *,
@@ -118,7 +122,8 @@ def ask(vault: Vault, query: str, *, limit: int | None, types: list[str], synthe
         question["types"] = types
     if not synthesize:
         question["synthesize"] = False
-    return vault.ask(question)
+    found = vault.ask(question)
+    return found | {"items": staleness.marked(found.get("items") or [], vault.project)}
 
 
 @toolset.tool("kemory_get_context", "reads", lambda result: str(result["context"]))
@@ -132,7 +137,7 @@ def get_context(
     """Get what is known about a topic as ready-made notes, or an overview of this project."""
     if topic.strip():
         page = recall(vault, query=topic, namespace=namespace, limit=max_results)
-        return {"context": notes.in_full(page["items"])}
+        return {"context": _say_found(page)}
     context, memories = brief.compose(vault.briefing(brief.namespaces()), vault.project)
     vault.note_recall("mcp", memories, matched=False)
     return {"context": context}

@@ -32,6 +32,7 @@ def gather(vault: Vault, question: Question) -> Json:
             "namespace": memory.get("namespace"),
             "captured_at": memory.get("occurred_at") or memory.get("created_at"),
             "snippet": memory.get("content"),
+            "metadata": memory.get("metadata"),
         }
         for memory in page["items"]
     ]

@@ -86,3 +86,13 @@ def test_no_vector_of_purged_text_stays(kemory, home):
         assert bridge.data("recall_memory", query="database")["items"] == []
         on_disk = b"".join(file.read_bytes() for file in (home / ".kemory").glob("vault.db*"))
     assert len(traces) == 4 and not any(trace in on_disk for trace in traces)
+
+
+def test_a_contradiction_in_other_words_is_named():
+    old = "API rate limit is 100 requests per minute."
+    with Bridge() as bridge:
+        for fact in (old, "The API is written in Go."):
+            assert "similar" not in bridge.data("store_memory", content=fact)
+        new = "The API allows 500 req/min per client (rate limit raised in March)."
+        similar = bridge.data("store_memory", content=new)["similar"]
+    assert [memory["content"] for memory in similar] == [old]

@@ -1,7 +1,10 @@
 """What comes first, without a model."""
 
 import random
+import time
 from datetime import UTC, datetime, timedelta
+
+import pytest
 
 NOTES = {
     "Cache the result of getUserById for a minute": ["getUserById", "get_user_by_id", "user by id"],
@@ -11,6 +14,10 @@ NOTES = {
     "The café in Zürich takes no cards": ["cafe zurich", "CAFÉ", "Zu\u0308rich"],
     "数据库迁移必须先备份": ["迁移", "怎么备份数据库"],
     "本番環境へのデプロイは木曜日です": ["デプロイはいつ", "ﾃﾞﾌﾟﾛｲ", "木曜日"],
+    "Развёртывание идёт в Łódź": ["развертывание", "lodz"],
+    "Το αντίγραφο تُنسخ": ["ΑΝΤΙΓΡΑΦΟ", "تنسخ"],
+    "Une archive par jour": ["l'archive", "qu’archive"],
+    "The session_store is Redis": ["'session_store'", "Redis's"],
     "We wrote the parsers by hand": ["who writes a parser?"],
 }
 FILLER = ["A user can get a token", "The API has many routes", "Get the max of the list", "数字"]
@@ -68,7 +75,27 @@ def test_a_named_time_or_author_comes_first(fill, found):
     )
     assert found("what was fixed in March 2021?")[0] == "Fixed the uploader"
     assert found("what did we fix yesterday")[0] == "Fixed the parser"
+    for when in ("200 days ago", "seven months ago", f"at {ago(200)}"):
+        assert found(f"what was fixed {when}?")[0] == "Fixed the mailer"
     assert found("what did Codex fix")[0] == "Fixed the mailer"
+
+
+@pytest.mark.skipif(not hasattr(time, "tzset"), reason="TZ names a zone only on POSIX")
+def test_a_named_day_is_the_users_own(kemory, fill, monkeypatch):
+    fill(
+        {"content": "Evening work", "occurred_at": "2021-03-14T20:00-10:00"},
+        {"content": "The evening before", "occurred_at": "2021-03-13T20:00-10:00"},
+    )
+    monkeypatch.setenv("TZ", "HST10")
+    assert kemory.json("recall", "2021-03-14")["items"][0]["content"] == "Evening work"
+
+
+def test_a_poor_best_match_is_called_so(kemory, fill, bridge):
+    fill("Postgres listens on port 5433")
+    question = "How often are Postgres backups taken and checked?"
+    assert "loosely" in bridge.call("recall_memory", query=question)["content"][0]["text"]
+    assert "loosely" in kemory("recall", question).stderr
+    assert "loosely" not in kemory("recall", "postgres port").stderr + kemory("ls").stderr
 
 
 def test_a_down_rated_memory_sinks(fill, bridge, found):

@@ -33,6 +33,8 @@ def test_a_change_shows_everywhere_until_the_text_is_given_again(kemory, chat, s
         found = bridge.call("recall_memory", query="signing")
         assert warning in found["content"][0]["text"] and "crc" not in json.dumps(found)
         assert warning in chat(shop).start() and warning in kemory("ls").stdout
+        assert warning in kemory("ask", "signing").stdout
+        assert "crc" not in json.dumps(kemory.json("ask", "signing"))
         kemory("edit", stored["memory_id"], "--tag", "auth")  # Its metadata is redacted again.
         assert kemory.json("show", stored["memory_id"])["stale_files"] == ["auth/secret_key.py"]
         kemory("edit", stored["memory_id"], fact)

@@ -1,6 +1,6 @@
 """Memories to bring up unasked: those that bear on a prompt, and those that a new one resembles.
 
-Both go by words alone, since a hook cannot wait for a model. Most of the time there is none.
+The first goes by words alone, since a hook cannot wait for a model. Most of the time there is none.
 """
 
 from __future__ import annotations
@@ -11,6 +11,7 @@ from kemory.vault import records
 from kemory.vault.database import slots
 from kemory.vault.search import index, terms
 from kemory.vault.search.everyday import is_everyday
+from kemory.vault.search.grammar import without_little_words
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from kemory.vault.interface import Memory
     from kemory.vault.scope import Scope
     from kemory.vault.search.index import Match
+    from kemory.vault.search.meaning import Meaning
 
 INDEX_BUDGET = 2000
 CANDIDATES = 12
@@ -26,17 +28,18 @@ PROMPT_ENDS = 600  # Characters read from each end: what is between was mostly p
 # The share of notes that are taken to hold a term, until the vault is large enough to tell.
 EVERYDAY_SHARE, WORD_SHARE, NAME_SHARE = 1 / 25, 1 / 500, 1 / 50_000
 NOTES_TO_TELL = 200
+CAUTION = 0.25  # The power of the vault's size by which words are taken to be more common.
 NOTES_ON_A_NAME = 4  # So many may be about one error code without making it common.
 NOTE_LENGTH = 200  # Characters. A longer text holds more terms by chance.
 CHANCE = 0.1  # At most this likely that some memory in the vault would match as well by accident.
+SAME_SUBJECT = 0.65  # A cosine similarity.
 
 
 def to_prompt(database: Database, prompt: str, within: Scope) -> list[Memory]:
     """Memories that share too much with the prompt for it to be chance, the surest first."""
     within = within.among("+kind", [records.MEMORY]).where("rated_down <= rated_up")
-    if len(prompt) > 2 * PROMPT_ENDS:
-        prompt = f"{prompt[:PROMPT_ENDS]} {prompt[-PROMPT_ENDS:]}"
-    every = terms.of_query(prompt, len(prompt))
+    prompt = _ends(prompt)
+    every = without_little_words(terms.of_query(prompt, len(prompt)))
     telling = sorted(every, key=_expected_share)[: terms.MAX_TERMS]
     reader = index.Reader(database, within)
     matches = [(_share(match), match) for match in reader.look_up(telling, INDEX_BUDGET)]
@@ -59,7 +62,12 @@ def to_prompt(database: Database, prompt: str, within: Scope) -> list[Memory]:
     return [records.as_memory(row) for row in sorted(rows, key=chance) if chance(row) <= CHANCE]
 
 
-def resembling(database: Database, content: str, within: Scope) -> list[Memory]:
+def focused(memory: Memory, prompt: str, width: int) -> Memory:
+    """Starting at the part that bears on the prompt, if it will be cut to `width`."""
+    return memory | {"content": terms.passage(memory["content"], _ends(prompt), width)}
+
+
+def resembling(database: Database, content: str, within: Scope, meaning: Meaning) -> list[Memory]:
     """Memories that say much the same, or the opposite: the two differ in a word or two."""
     within = within.among("+kind", [records.MEMORY])
     wanted = _whole_terms(content)
@@ -71,18 +79,36 @@ def resembling(database: Database, content: str, within: Scope) -> list[Memory]:
         is_mostly_within = common >= max(3, 0.75 * min(sizes)) and max(sizes) < terms.MAX_TERMS
         return 4 * common >= sum(sizes) or is_mostly_within
 
-    return [records.as_memory(row) for row in _best(database, shared, within) if is_alike(row)]
+    rows = _best(database, shared, within)
+    alike = {row["seq"] for row in rows if is_alike(row)}
+    # Only among those that share a word: to a model, texts in a language it lacks are all alike.
+    if (unsure := {row["seq"] for row in rows} - alike) and (probe := meaning.probe(content)):
+        cosines = probe.similarities(unsure)
+        alike |= {seq for seq in cosines if cosines[seq] >= SAME_SUBJECT}
+    return [records.as_memory(row) for row in rows if row["seq"] in alike]
+
+
+def _ends(prompt: str) -> str:
+    is_long = len(prompt) > 2 * PROMPT_ENDS
+    return f"{prompt[:PROMPT_ENDS]} {prompt[-PROMPT_ENDS:]}" if is_long else prompt
 
 
 def _whole_terms(content: str) -> list[terms.Term]:
-    return [term for term in terms.of_query(content[: 2 * PROMPT_ENDS]) if term.weight == 1]
+    found = without_little_words(terms.of_query(content[: 2 * PROMPT_ENDS], 2 * PROMPT_ENDS))
+    return [term for term in found if term.weight == 1][: terms.MAX_TERMS]
 
 
 def _share(match: Match) -> float:
     """How likely it is that a record holds this term."""
     expected = _expected_share(match.term)
     others = max(match.count - (NOTES_ON_A_NAME if expected == NAME_SHARE else 1), 0)
-    return (others + expected * NOTES_TO_TELL) / (match.among + NOTES_TO_TELL)
+    share = (others + expected * NOTES_TO_TELL) / (match.among + NOTES_TO_TELL)
+    return share if expected == NAME_SHARE else min(1, share * _caution(match.among))
+
+
+def _caution(size: float) -> float:
+    """Words keep company, so in a large vault a few meet far more often than their counts imply."""
+    return float(max(1, size / NOTES_TO_TELL) ** CAUTION)
 
 
 def _expected_share(term: terms.Term) -> float:

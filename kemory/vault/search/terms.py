@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 
 MAX_TERMS = 32
 PART_WEIGHT = 0.5  # Of one word in an identifier, or one character in a run of Chinese.
@@ -12,6 +13,9 @@ _CAMEL_BREAK = r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})"
 # Scripts that put no spaces between words: Thai, kana, Han and, for its endings, Hangul.
 _UNSPACED = "([\u0e01-\u0e5b\u3041-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7af]+)"
 _HAN = ("\u3400", "\u9fff")
+# The index drops accents only from Latin letters, and only those that Unicode can split off.
+_PLAIN_LETTERS = str.maketrans("łøđıёάέήίόύώϊϋ", "lodiеαεηιουωιυ")
+_OPTIONAL_MARKS = dict.fromkeys([*range(0x5B0, 0x5BE), 0x5C1, 0x5C2, 0x640, *range(0x64B, 0x653)])
 
 STOP_WORDS = frozenset(
     """
@@ -56,12 +60,16 @@ def indexable(text: str) -> str:
     joined = []
     chunks = text.split()
     for index, chunk in enumerate(chunks):
-        if "_" in chunk or not (chunk[1:].islower() or len(chunk) == 1):
-            for name in re.findall(r"\w+", chunk):
-                if len(parts := _parts(name)) > 1:
-                    joined.append("".join(parts))
-            chunks[index] = re.sub(_CAMEL_BREAK, " ", chunk)
-    return " ".join([*chunks, *joined]).casefold()
+        if "_" in chunk or not (chunk.islower() or (rest := chunk[1:]) == rest.lower()):
+            chunks[index], names = _split_and_joined(chunk)
+            joined += names
+    return _folded(" ".join([*chunks, *joined]))
+
+
+@lru_cache(4096)  # An import meets the same identifiers again and again.
+def _split_and_joined(chunk: str) -> tuple[str, list[str]]:
+    names = map(_parts, re.findall(r"\w+", chunk))
+    return re.sub(_CAMEL_BREAK, " ", chunk), ["".join(parts) for parts in names if len(parts) > 1]
 
 
 def of_query(query: str, most: int = MAX_TERMS) -> list[Term]:
@@ -85,16 +93,35 @@ def words(text: str) -> set[str]:
     return set(re.findall(_WORD, indexable(text))) - STOP_WORDS
 
 
+def passage(text: str, query: str, width: int) -> str:
+    """The text from where the next `width` characters hold the most of the query's terms."""
+    if len(text) <= width:
+        return text
+    lower, wanted = text.lower(), {each for term in of_query(query) for each in term.spellings}
+    places = [lower.find(spelling) for spelling in wanted]
+    starts = [0, *sorted(max(0, place - width // 5) for place in places)]
+    best = max(starts, key=lambda at: sum(each in lower[at : at + width] for each in wanted))
+    start = max(best, text.find(" ", best, best + width // 5) + 1)
+    return f"…{text[start:]}" if best else text
+
+
 def _of_chunk(chunk: str) -> list[Term]:
     """The terms of something without spaces, such as `deploys`, `getUserById` or `src/app.py`."""
-    parts = _parts(chunk.replace("’", "'").partition("'s")[0])
+    if "'s" in (chunk := chunk.replace("’", "'")):
+        chunk = re.sub(r"(?<=\w)'s\b", "", chunk)
+    if chunk[:3].lower() == "qu'" or (chunk[1:2] == "'" and chunk[0].lower() in "cdjlmnst"):
+        chunk = chunk.partition("'")[2]  # As in l'archive.
+    parts = _parts(chunk)
     if len(parts) == 1:
         is_code = not parts[0].isalpha() and not parts[0].isdigit()
         return [Term(_FORMS.get(parts[0], parts), is_name=is_code)]
     if all(part in STOP_WORDS for part in parts):
         return [Term([part]) for part in parts]
-    is_name = not chunk.strip(".,;:!?()").replace("-", "").replace("'", "").isalpha()
-    whole = Term(["".join(parts), " ".join(parts)], is_name=is_name or "-" not in chunk)
+    bare = chunk.strip(".,;:!?()'")
+    letters = bare.replace("-", "").replace("'", "")
+    # Prose has hyphens and apostrophes too, and Indian scripts fall apart at their vowel signs.
+    is_prose = (letters != bare and letters.isalpha()) or not any(map(str.isascii, parts))
+    whole = Term(["".join(parts), " ".join(parts)], is_name=not is_prose)
     pieces = [Term([part], PART_WEIGHT) for part in parts]
     for piece in pieces:
         piece.whole = whole
@@ -103,7 +130,11 @@ def _of_chunk(chunk: str) -> list[Term]:
 
 def _parts(name: str) -> list[str]:
     spaced = name if name[1:].islower() else re.sub(_CAMEL_BREAK, " ", name)
-    return re.findall(_WORD, spaced.casefold())
+    return re.findall(_WORD, _folded(spaced))
+
+
+def _folded(text: str) -> str:
+    return text.lower() if text.isascii() else text.casefold().translate(_PLAIN_LETTERS)
 
 
 def _pairs(run: str) -> list[str]:
@@ -115,4 +146,4 @@ def _normalised(text: str) -> str:
         return text
     import unicodedata
 
-    return unicodedata.normalize("NFKC", text)
+    return unicodedata.normalize("NFKC", text).translate(_OPTIONAL_MARKS)
