@@ -175,7 +175,12 @@ def _describe(environment: Environment) -> dict[str, Any]:
 
 
 def _show_me(me: dict[str, Any], environment: Environment) -> None:
-    teams = [str(team.get("name")) for team in me.get("teams") or () if isinstance(team, dict)]
+    teams = [
+        # With the id, where the vault gives it, since that is what --team takes.
+        str(team.get("name")) + (f" ({team['team_id']})" if team.get("team_id") else "")
+        for team in me.get("teams") or ()
+        if isinstance(team, dict)
+    ]
     output.facts(
         {
             "Account": me.get("email") or me.get("user_id"),
