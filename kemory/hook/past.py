@@ -1,8 +1,9 @@
 """The prompts in a client's old transcripts, kept just as the hooks would have kept them."""
 
 import os
+from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cache
@@ -10,6 +11,8 @@ from itertools import groupby, islice
 from pathlib import Path
 
 from kemory import clock, project, text
+from kemory.auth import own_servers
+from kemory.auth.environments import Environment
 from kemory.connect import locations
 from kemory.errors import KemoryError
 from kemory.hook import batches, prompts
@@ -18,7 +21,7 @@ from kemory.hook.prompts import Prompt, child
 from kemory.hook.sessions import Session
 from kemory.hook.shared_marks import SharedMark
 from kemory.hook.transcript import Transcript, parse_row
-from kemory.vault import records
+from kemory.vault import open_vault, records
 from kemory.vault.interface import Json, Progress
 
 # For each client: its name in hooks, its folder, and its transcripts there.
@@ -49,6 +52,7 @@ class Found:
     prompts: int = 0
     capture_off: int = 0
     unread: list[str] = field(default_factory=list)
+    on_server: dict[str, str] = field(default_factory=dict)  # Each session's prompts there.
 
     @property
     def projects(self) -> int:
@@ -73,7 +77,7 @@ def folder(client: str) -> Path:
 
 def find(destination: Destination, clients: list[str], progress: Progress) -> Found:
     files = [(c, path) for c in clients for path in sorted(folder(c).glob(CLIENTS[c][2]))]
-    found, every = Found(), []
+    found, every = Found(on_server=_on_server(destination.environment) if files else {}), []
     for done, (client, path) in enumerate(files, 1):
         try:
             if past := _read(destination, CLIENTS[client][0], path, found):
@@ -148,18 +152,30 @@ def _read(destination: Destination, agent: str, path: Path, found: Found) -> Pas
         return None
     session.folder = folders[0]
     session.project = anchor["project"] if anchor else _project(session.folder).key
-    typed = _not_in_vault(session, batches.redacted(typed))
+    typed = _not_in_vault(session, batches.redacted(typed), found.on_server)
     _date(typed, datetime.fromtimestamp(path.stat().st_mtime, UTC).isoformat())
     return PastSession(session, typed, end, fingerprint, by_others) if typed else None
 
 
-def _not_in_vault(session: Session, typed: list[Prompt]) -> list[Prompt]:
+def _on_server(environment: Environment) -> dict[str, str]:
+    if not own_servers.serves(environment):
+        return {}
+    stored: defaultdict[str, str] = defaultdict(str)
+    with closing(open_vault(environment, command="import")) as vault:
+        for memory in vault.export():
+            if memory["kind"] == records.PROMPTS:
+                stored[memory["session_id"]] += f"{memory['content']}\n"
+    return stored
+
+
+def _not_in_vault(session: Session, typed: list[Prompt], on_server: dict[str, str]) -> list[Prompt]:
     """Prompts that came in an export have no marks, so their text must tell."""
-    if session.destination.outbox or any(map(session.has, typed)):
+    if any(map(session.has, typed)):
         return typed
     sql = "SELECT content FROM records WHERE session_id = ? AND +kind = ? ORDER BY seq"
-    rows = session.database.run(sql, (session.id, records.PROMPTS))
-    stored = "".join(f"{row['content']}\n" for row in rows)
+    is_remote = session.destination.outbox
+    rows = [] if is_remote else session.database.run(sql, (session.id, records.PROMPTS))
+    stored = on_server.get(session.id) or "".join(f"{row['content']}\n" for row in rows)
     return [prompt for prompt in typed if f"- {prompt.text}\n" not in stored]
 
 
