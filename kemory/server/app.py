@@ -11,10 +11,10 @@ from kemory import __version__
 from kemory.server import accounts, failures, mcp, shapes
 from kemory.server.gate import Gate
 from kemory.server.options import handed_over
-from kemory.server.routes import account, health, memories, overview, own, own
+from kemory.server.routes import account, health, memories, overview, own
 from kemory.server.store import open_store
 
-_ROUTES = [health, memories, overview, own]
+_ROUTES = [health, account, own, memories, overview]
 _DESCRIPTION = """\
 Optional request headers:
 
@@ -52,7 +52,7 @@ def create() -> FastAPI:
     app.state.options = options
     app.state.store = store
     app.state.authenticator = accounts.Authenticator(
-        store, options.issuer, options.audience, options.client_id
+        store, options.issuer, options.audience, options.client_id, options.email_domains
     )
     app.add_middleware(Gate, options=options)
     app.add_exception_handler(RequestValidationError, failures.reply)

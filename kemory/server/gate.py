@@ -10,7 +10,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from kemory import __version__
 from kemory.errors import Forbidden, SignedOut
-from kemory.server import failures, limits, metrics
+from kemory.server import failures, limits, mcp, metrics
 from kemory.server.logs import log
 from kemory.server.options import Options
 from kemory.vault.access import Viewer
@@ -85,7 +85,8 @@ class Gate:
 def _note(scope: Scope, status: int, seconds: float) -> None:
     """By the route's pattern: the path itself may name a namespace."""
     method = scope["method"] if scope["method"] in HTTPMethod.__members__ else "OTHER"
-    route = getattr(scope.get("route"), "path", "-")
+    unrouted = scope["path"] if scope["path"] in mcp.PATHS else "-"
+    route = getattr(scope.get("route"), "path", unrouted)
     metrics.note_request(method, route, status, seconds)
     if status >= 400 or not route.startswith(("/health/", "/metrics")):
         log.info("%s %s %d %.0fms", method, route, status, seconds * 1000)
