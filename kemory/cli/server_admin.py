@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -10,10 +11,13 @@ import typer
 from rich.table import Column
 
 from kemory.cli import output
+from kemory.errors import UsageError
 
 if TYPE_CHECKING:
     from kemory.vault.database import Database
     from kemory.vault.interface import Json
+
+_DATABASE_VARIABLE = "KEMORY_DATABASE_URL"
 
 app = typer.Typer()
 orgs_app = typer.Typer()
@@ -26,7 +30,7 @@ DatabaseOption = Annotated[
     typer.Option(
         "--database",
         metavar="URL",
-        envvar="KEMORY_DATABASE_URL",
+        envvar=_DATABASE_VARIABLE,
         help="The server's database, as given to `kemory server run`.",
     ),
 ]
@@ -251,9 +255,9 @@ def _opened(url: str | None) -> Iterator[Database]:
 
 
 def _defers(context: typer.Context, url: str | None) -> bool:
-    """Whether a subcommand follows. It inherits a --database that was given before it."""
-    if context.invoked_subcommand and url:
-        context.default_map = {context.invoked_subcommand: {"url": url}}
+    """Whether a subcommand follows, which would not see a --database given before it."""
+    if context.invoked_subcommand and url and url != os.environ.get(_DATABASE_VARIABLE):
+        raise UsageError(f"Put --database after `{context.invoked_subcommand}`.")
     return bool(context.invoked_subcommand)
 
 

@@ -55,13 +55,13 @@ def provider(loopback_only, kemory, monkeypatch):
             yield url
 
 
-def confirm(url):
+def confirm(url, login="ada"):
     """Submit each page's form, as a person would."""
     with httpx.Client(follow_redirects=True) as browser:
         page = browser.get(url)
         while action := re.search(r'<form[^>]* action="([^"]+)"', page.text):
             hidden = dict(re.findall(r'type="hidden" name="(\w+)" value="([^"]*)"', page.text))
-            form = hidden | {"login": "ada", "password": "any"}
+            form = hidden | {"login": login, "password": "any"}
             page = browser.post(page.url.join(html.unescape(action[1])), data=form)
             page.raise_for_status()
 

@@ -6,12 +6,14 @@ Accounts are read anew for each request, so that a removal holds at once on ever
 from collections.abc import Iterable
 
 from kemory.errors import Forbidden, SignedOut
-from kemory.server.accounts import identities, keys, members, names, teams, users
+from kemory.server.accounts import identities, keys, members, teams, users
 from kemory.server.accounts.members import Member
 from kemory.server.accounts.provider import Provider
 from kemory.server.store import Store
 from kemory.vault.access import Viewer
 from kemory.vault.database import Database
+
+_REMOVED = "Your account was removed. Ask the server's operator."
 
 
 class Authenticator:
@@ -25,9 +27,7 @@ class Authenticator:
     ) -> None:
         self._store = store
         self._provider = Provider(issuer, audience, client_id) if issuer else None
-        self._domains = {
-            one if one == identities.ANY_DOMAIN else names.domain(one) for one in email_domains
-        }
+        self._domains = set(email_domains)
 
     def authenticate(self, secret: str, org: str | None) -> Viewer:
         """Raises SignedOut, Forbidden, or Unavailable if the provider or the database is down."""
@@ -55,7 +55,7 @@ class Authenticator:
         with self._store.database() as database:
             joined = [row["org_id"] for row in members.organisations_of(database, user)]
             if not joined:
-                raise Forbidden("Your account was removed. Ask the server's operator.")
+                raise SignedOut(_REMOVED)
             if org and org not in joined:
                 raise Forbidden("You are not in that organisation. `kemory orgs` lists yours.")
             member = Member(org or joined[0], user)
@@ -74,6 +74,6 @@ class Authenticator:
 def _viewer(database: Database, member: Member, agent: str, *, may_write: bool) -> Viewer:
     role = members.role_of(database, member)
     if not role:
-        raise SignedOut("Your account was removed. Ask the server's operator.")
+        raise SignedOut(_REMOVED)
     writable = {team["team_id"]: team["can_write"] for team in teams.of(database, member)}
     return Viewer(member.org, member.user, agent, may_write, role == "admin", writable)

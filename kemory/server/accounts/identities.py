@@ -1,13 +1,14 @@
-"""Which user a provider's subject is, and who gets in on a first sign-in."""
+"""Which user a provider's subject is, and who gets in on a first sign-in.
+
+Whoever has no account is signed out, not forbidden, so that `kemory login` keeps no sign-in.
+"""
 
 from collections.abc import Collection
 
-from kemory.errors import Forbidden, UsageError
+from kemory.errors import SignedOut, UsageError
 from kemory.server.accounts import members, names, orgs, users
 from kemory.server.accounts.members import Member
 from kemory.vault.database import Database
-
-ANY_DOMAIN = "*"
 
 
 def user_of(database: Database, issuer: str, subject: str) -> str | None:
@@ -24,12 +25,12 @@ def link(
     try:
         email = names.email(verified_email)
     except UsageError:
-        raise Forbidden(
+        raise SignedOut(
             f"{issuer} vouches for no email address of yours. Verify yours there and sign in "
             "again, or ask the server's operator for an API key."
         ) from None
     with database:
-        is_welcome = ANY_DOMAIN in domains or email.partition("@")[2] in domains
+        is_welcome = names.ANY_DOMAIN in domains or email.partition("@")[2] in domains
         if is_welcome and (newcomer := users.insert(database, email)):
             members.join(database, Member(orgs.default(database), newcomer))
         database.run(
@@ -41,11 +42,11 @@ def link(
             return user
         if database.value("SELECT 1 FROM users WHERE email = ?", (email,)):
             # An address that was handed on must not open its last holder's memories.
-            raise Forbidden(
+            raise SignedOut(
                 f"{email} is tied to another account of {issuer}. If both are yours, ask the "
                 "server's operator to remove your user and add it again."
             )
-        raise Forbidden(
+        raise SignedOut(
             f"{email} has no account here. Ask the server's operator to run "
             "`kemory server add-user` for you, or to let your domain in with --email-domain."
         )

@@ -4,6 +4,7 @@ import re
 
 from kemory.errors import UsageError
 
+ANY_DOMAIN = "*"
 MAX_NAME = 100
 _MAX_EMAIL = 254
 _DOMAIN = r"[^@\s<>,;*/]+"
@@ -26,7 +27,7 @@ def email(given: str) -> str:
 
 def domain(given: str) -> str:
     bare = _lower_ascii(given.strip().removeprefix("@"))
-    if not re.fullmatch(_DOMAIN, bare):
+    if bare != ANY_DOMAIN and not re.fullmatch(_DOMAIN, bare):
         raise UsageError(f"{given[:80]!r} is not an email domain, such as example.com.")
     return bare
 
