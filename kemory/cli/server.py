@@ -52,6 +52,10 @@ def run(
     client_id: Annotated[
         str, _option("client-id", "ID", "The provider's client for `kemory login`.")
     ] = Options.client_id,
+    email_domains: Annotated[
+        list[str] | None,
+        _option("email-domain", "DOMAIN", "Let anyone at this domain sign in. Repeatable."),
+    ] = None,
     public_url: Annotated[
         str | None, _option("public-url", "URL", "The address that clients use, behind a proxy.")
     ] = None,
@@ -79,9 +83,10 @@ def run(
     from kemory.auth import urls
     from kemory.connect import embeddings
     from kemory.server import run as running
+    from kemory.server.accounts import names
 
-    if audience and not issuer:
-        raise UsageError("--audience needs --issuer.")
+    if (audience or email_domains) and not issuer:
+        raise UsageError("--audience and --email-domain need --issuer.")
     if issuer:
         urls.require_secure(issuer)
     for given in filter(None, [public_url, *(origins or [])]):
@@ -93,6 +98,7 @@ def run(
         issuer=issuer,
         audience=audience,
         client_id=client_id,
+        email_domains=[names.domain(one) for one in email_domains or []],
         public_url=public_url,
         origins=[origin.lower().rstrip("/") for origin in origins or []],
         proxies=proxies,
@@ -112,7 +118,9 @@ def run(
     else:
         step = f" To download it: kemory embeddings {model.model}" if model.can_download else ""
         output.note(f"Recall goes by words alone. {model.reason}{step}")
-    if not has_users:
+    if issuer and not email_domains:
+        output.note("Only users that you add can sign in. --email-domain lets a whole domain in.")
+    if not (has_users or email_domains):
         same = ", with the same --database" if database else ""
         output.note(f"There are no users yet. Run `kemory server add-user EMAIL`{same}.")
     if not urls.is_loopback(host) and not (public_url or "").startswith("https:"):

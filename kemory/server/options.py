@@ -17,6 +17,7 @@ class Options:
     issuer: str | None = None
     audience: str | None = None
     client_id: str = "kemory-cli"
+    email_domains: list[str] = field(default_factory=list)
     public_url: str | None = None
     origins: list[str] = field(default_factory=list)
     proxies: str = "127.0.0.1"
