@@ -1,8 +1,12 @@
 """Times as stored: UTC, ISO 8601, in one width so that they sort as text."""
 
-from datetime import UTC, datetime, timedelta
+from contextvars import ContextVar
+from datetime import UTC, date, datetime, timedelta, tzinfo
 
 from kemory.errors import UsageError
+
+# What local means: this machine's zone, or on a server the caller's.
+zone: ContextVar[tzinfo | None] = ContextVar("zone", default=None)
 
 
 def now(plus_seconds: float = 0) -> str:
@@ -12,13 +16,18 @@ def now(plus_seconds: float = 0) -> str:
 def parse(text: str) -> str:
     """The stored form of an ISO 8601 time. One without a zone is local."""
     try:
-        return _stamp(datetime.fromisoformat(text.strip()).astimezone(UTC))
+        moment = datetime.fromisoformat(text.strip())
+        return _stamp(moment.replace(tzinfo=moment.tzinfo or zone.get()).astimezone(UTC))
     except (ValueError, OverflowError, OSError):
         raise UsageError(f"{text!r} is not an ISO 8601 time, such as 2027-01-31T09:30Z.") from None
 
 
 def local_day(stamp: str) -> str:
-    return datetime.fromisoformat(stamp).astimezone().date().isoformat()
+    return datetime.fromisoformat(stamp).astimezone(zone.get()).date().isoformat()
+
+
+def today() -> date:
+    return datetime.now(zone.get()).date()
 
 
 def _stamp(moment: datetime) -> str:

@@ -28,6 +28,10 @@ def serves(environment: Environment) -> bool:
     return not environment.is_embedded and bool(is_at(account.current(environment).url))
 
 
+def runs_our_vault(environment: Environment) -> bool:
+    return environment.is_embedded or serves(environment)
+
+
 def must_ask(environment: Environment) -> bool:
     """Signing in settles it, so only a key in KEMORY_API_KEY leaves it open."""
     if environment.is_embedded or not credentials.key_from_variable():

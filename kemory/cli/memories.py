@@ -228,7 +228,7 @@ def forget(
     output.confirm(f'Erase "{preview}" for good?' if purge else f'Forget "{preview}"?', yes=yes)
     done = memory.forget(vault, found["memory_id"], purge=purge)
     short = views.short_id(found)
-    can_restore = output.environment().is_embedded or own_servers.serves(output.environment())
+    can_restore = own_servers.runs_our_vault(output.environment())
     undo = f" `kemory restore {short}` brings it back." if can_restore else ""
     message = f"Erased {short}." if purge else f"Forgot {short}.{undo}"
     output.result(done, lambda: output.note(message))

@@ -9,6 +9,7 @@ from pathlib import Path
 from rich.table import Column
 
 from kemory import clock, text
+from kemory.auth import own_servers
 from kemory.cli import output
 from kemory.cli.output import styled
 from kemory.errors import Cancelled
@@ -48,8 +49,9 @@ def page(found: Json, offset: int, when_empty: str, query: str = "") -> None:
         output.note(found.get("no_results_guidance") or when_empty)
         return
     listing(found["items"], query)
-    if output.environment().is_embedded and (warning := notes.looseness(found["items"])):
-        output.note(f"\n{warning}")  # A server's scores are on a scale of its own.
+    is_ours = own_servers.runs_our_vault(output.environment())
+    if is_ours and (warning := notes.looseness(found["items"])):
+        output.note(f"\n{warning}")  # Another vault's scores are on a scale of its own.
     shown = offset + len(found["items"])
     if found.get("total_mode") != "page" and (found.get("total") or 0) > shown:
         output.note(f"\n{shown:,} of {found['total']:,}. For more: --offset {shown}, or --all")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import time
 from contextlib import suppress
 from itertools import islice
 
@@ -148,8 +149,9 @@ class ServerVault(RemoteVault):
         return cache.Cache(account.current(self.environment))
 
     def _page(self, search: Json) -> Json:
-        how = {"params": {"counted": False}, "timeout": 60}  # `note_recall` does the counting.
-        answer = self._read("POST", f"{API}/memories/search", search, **how)
+        # `note_recall` does the counting.
+        params = {"counted": False, "utc_offset": time.localtime().tm_gmtoff // 60}
+        answer = self._read("POST", f"{API}/memories/search", search, params=params, timeout=60)
         return replies.as_object(answer, "items")
 
     def _path(self, memory_id: str) -> str:

@@ -2,13 +2,16 @@
 
 import json
 from collections.abc import Generator
+from datetime import timedelta, timezone
 from itertools import chain, islice
+from typing import Annotated
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Query
 from fastapi.responses import StreamingResponse
 from starlette.concurrency import run_in_threadpool
 from starlette.types import Receive, Scope, Send
 
+from kemory import clock
 from kemory.errors import KemoryError, UsageError
 from kemory.server import shapes
 from kemory.server.calls import Call, VaultCall
@@ -19,6 +22,9 @@ from kemory.vault.interface import Json
 router = APIRouter(tags=["memories"])
 MEMORIES = "/api/v1/memories"
 _PER_CHUNK = 200
+UtcOffset = Annotated[
+    int | None, Query(gt=-1440, lt=1440, description='In minutes, for "yesterday" in a query.')
+]
 
 
 @router.post(MEMORIES, status_code=201, response_model=shapes.Memory)
@@ -28,8 +34,12 @@ def store(call: Call, draft: shapes.NewMemory) -> Json:
 
 
 @router.post(f"{MEMORIES}/search", response_model=shapes.Page)
-def search(call: Call, asked: shapes.Search, counted: bool = True) -> Json:
+def search(
+    call: Call, asked: shapes.Search, counted: bool = True, utc_offset: UtcOffset = None
+) -> Json:
     """Best first for a query, else newest first. `counted` searches show in the analytics."""
+    if utc_offset is not None:  # Each request has a context of its own.
+        clock.zone.set(timezone(timedelta(minutes=utc_offset)))
     entry_point = "api" if counted and asked.query else None
     with call.vault() as vault:
         try:

@@ -35,7 +35,7 @@ class Period:
         self.last = last
         self.any_year = any_year
         self.bounds = clock.parse(f"{first}T00:00"), clock.parse(f"{last}T23:59:59.999")
-        self._fade = min(_FADE_DAYS, 1 + abs(date.today() - first).days)
+        self._fade = min(_FADE_DAYS, 1 + abs(clock.today() - first).days)
 
     def closeness(self, stamp: str) -> float:
         """1 within the period, fading to 0 around it."""
@@ -48,7 +48,7 @@ class Period:
 
 
 def named_in(query: str) -> Period | None:
-    query, today = query.lower(), date.today()
+    query, today = query.lower(), clock.today()
     try:
         if iso := re.search(r"\b\d{4}-\d\d-\d\d(?!\d)", query):
             return Period(date.fromisoformat(iso[0]), date.fromisoformat(iso[0]))
