@@ -187,3 +187,14 @@ def test_past_prompts_arrive_once_even_if_an_export_brought_some(kemory, signed_
     assert kemory.json("import", "--from", "claude-code", "-y")["added"] == 1
     settle(home)
     assert [memory["content"] for memory in kemory.json("export")] == ["- moved", "- new"]
+
+
+@pytest.mark.real
+@pytest.mark.parametrize("hook", ["session-start", "prompt"])
+def test_hooks_import_no_library_and_no_socket(kemory, signed_in, chat, hook):
+    kemory("remember", LOCKFILE)
+    env = {"PYTHONPROFILEIMPORTTIME": "1", "KEMORY_HOOK_TIMEOUT": "60"}
+    done = kemory("hook", hook, stdin=json.dumps({"prompt": PROMPT}), env=env)
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert LOCKFILE in done.stdout and "kemory.vault.project_copy" in imported
+    assert not imported & {"httpx", "keyring", "filelock", "socket", "ssl", "typing", "pathlib"}

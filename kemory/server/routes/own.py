@@ -118,6 +118,9 @@ def capture(call: Call, captured: Captured) -> Json:
     project = captured.metadata.pop("project", None)
     row = captured.model_dump() | {"kind": records.PROMPTS, "project": project}
     record, _ = Checker(call.project, call.author, None, redact=True).record(row)
+    if record and isinstance(project, str) and project:
+        # As X-Kemory-Project will name it, even where a folder's name looks like a secret.
+        record["project"] = text.well_formed(project)
     with call.vault() as vault:
         return vault.add_all([[record]] if record else [], 1, lambda *_: None)
 
