@@ -86,7 +86,7 @@ def _note(scope: Scope, status: int, seconds: float) -> None:
     """By the route's pattern: the path itself may name a namespace."""
     method = scope["method"] if scope["method"] in HTTPMethod.__members__ else "OTHER"
     unrouted = scope["path"] if scope["path"] in mcp.PATHS else "-"
-    route = getattr(scope.get("route"), "path", unrouted)
+    route = str(getattr(scope.get("route"), "path", unrouted))
     metrics.note_request(method, route, status, seconds)
     if status >= 400 or not route.startswith(("/health/", "/metrics")):
         log.info("%s %s %d %.0fms", method, route, status, seconds * 1000)

@@ -6,7 +6,7 @@ from tests.server.running import Server
 @pytest.fixture(scope="module")
 def database_url():
     """None is SQLite."""
-    return None
+    return
 
 
 @pytest.fixture(scope="module")

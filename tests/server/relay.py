@@ -11,6 +11,7 @@ class Relay:
         self.faults = []  # For the next requests: "lose" the reply, or a status to answer with.
         self.open = threading.Event()  # Requests hang while it is clear.
         self.open.set()
+        self.added = {}  # Headers to send with each request.
         self.requests = []  # Path, headers and body.
         relay, client = self, httpx.Client(base_url=server_url, verify=False, timeout=60)
 
@@ -23,11 +24,12 @@ class Relay:
                 if isinstance(fault, int):
                     self.send_error(fault)
                     return
-                headers = dict(self.headers)
+                headers = dict(self.headers) | relay.added
                 reply = client.request(self.command, self.path, content=body, headers=headers)
                 if fault != "lose":
                     self.send_response(reply.status_code)
                     self.send_header("X-Kemory-Server", reply.headers["X-Kemory-Server"])
+                    self.send_header("Content-Type", reply.headers.get("Content-Type", ""))
                     self.end_headers()
                     self.wfile.write(reply.content)
 

@@ -44,7 +44,8 @@ class Server:
             )
         try:
             document = b"".join(iter(self._line, b"}\n")) + b"}"
-            assert "url" in (started := json.loads(document)), self.log
+            started = json.loads(document)
+            assert "url" in started, self.log
             self.url = started["url"]
             anonymous = self.client(None)
             eventually(lambda: self._is_up(anonymous), 90)

@@ -159,7 +159,8 @@ def test_odd_input_is_no_fault_and_is_not_echoed(server, user, path, valid, fiel
 
 def test_odd_input_to_mcp_is_no_fault(server, user):
     for value in ODD_VALUES:
-        params = f'{{"name": "kemory_store_memory", "arguments": {{"content": "x", "metadata": {value}}}}}'
+        arguments = f'{{"content": "x", "metadata": {value}}}'
+        params = f'{{"name": "kemory_store_memory", "arguments": {arguments}}}'
         body = f'{{"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {params}}}'
         reply = user.post("/mcp", content=body, headers=JSON)
         assert reply.status_code < 500 and "server failed" not in reply.text, value[:50]

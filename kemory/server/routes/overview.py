@@ -47,7 +47,9 @@ def namespace_summary(call: Call, namespace: str) -> Json:
 def user_context(call: Call, depth: Literal["l3", "l4"] = "l3") -> Json:
     """The newest 5 (l3) or 20 (l4) memories of each namespace: preferences, then the largest."""
     with call.vault() as vault:
-        rows = [row | {"summary": None} for row in vault.namespaces(all_projects=False)]
+        rows = vault.namespaces(all_projects=False)
+        for row in rows:
+            row["summary"] = None
         rows.sort(key=_importance)
         for row in rows[:_SUMMARISED]:
             with suppress(NotFound):  # Emptied just now.
