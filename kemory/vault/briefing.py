@@ -14,6 +14,7 @@ PER_SECTION = 60
 PINNED = 200  # More than any brief can hold.
 SESSIONS = 5
 PER_SESSION = 5
+_BY_TIME = "occurred_at DESC NULLS LAST, seq"
 
 
 def gather(database: Database, project: Project, namespaces: list[str]) -> Briefing:
@@ -38,18 +39,18 @@ def gather(database: Database, project: Project, namespaces: list[str]) -> Brief
         # By time, because old prompts may have been imported after newer ones were captured.
         # Key by key, or SQLite would sort all of the project's prompts.
         of_each = (unread.where("project = ?", key) for key in project.keys)
-        rows = [row for of in of_each for row in newest(of, PER_SESSION, "occurred_at DESC, seq")]
+        rows = [row for of in of_each for row in newest(of, PER_SESSION, _BY_TIME)]
         rows.sort(key=lambda row: (row["occurred_at"] or "", row["seq"]), reverse=True)
         del rows[PER_SESSION:]
         if not rows:
             break
         session_id = rows[0]["session_id"]
         sessions += [row for row in rows if row["session_id"] == session_id]
-        unread = unread.where("session_id IS NOT ?", session_id)
+        unread = unread.where("coalesce(session_id, '') != ?", session_id or "")
 
     return {
         "personal": memories_of([records.PERSONAL], *pinned, *preferences),
-        "project": memories_of(project.keys, *pinned),
+        "project": memories_of(project.keys, *pinned) if project.key else [],
         "sessions": [records.as_memory(row) for row in sessions],
     }
 

@@ -3,12 +3,13 @@
 import json
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 from kemory import clock, paths
 from kemory.vault import records, scope
 from kemory.vault.database import Database, Row, slots
+from kemory.vault.history import EVENT, events_of
 from kemory.vault.interface import Json, Memory, Progress
 from kemory.vault.search import index
 from kemory.vault.search.meaning import Meaning
@@ -23,7 +24,6 @@ _COLUMNS = (
     *("created_at", "updated_at", "ttl_seconds", "expires_at", "superseded_by", "checksum"),
     *("content_type", "metadata"),
 )
-_EVENT = ("created_at", "event_type", "actor_id", "reason", "previous_content")
 
 
 def export(database: Database) -> Iterator[Memory]:
@@ -32,17 +32,16 @@ def export(database: Database) -> Iterator[Memory]:
         "SELECT *, EXISTS (SELECT 1 FROM history WHERE record = records.seq) AS has_history"
         f" FROM records WHERE {within.sql} ORDER BY seq"
     )
-    events = f"SELECT {', '.join(_EVENT)} FROM history WHERE record = ? ORDER BY seq"
     for row in database.stream(sql, within.values):
-        history = database.run(events, (row["seq"],)) if row["has_history"] else []
+        history = events_of(database, row["seq"]) if row["has_history"] else []
         ratings = {name: row[name] for name in ("rated_up", "rated_down")}
-        yield records.as_memory(row) | ratings | {"history": list(map(dict, history))}
+        yield records.as_memory(row) | ratings | {"history": history}
 
 
 def add_all(
     database: Database, batches: Iterable[list[Json]], total: int, progress: Progress
 ) -> Json:
-    with _announced(), database:
+    with nullcontext() if database.viewer else _announced(), database:
         arrival = _Arrival(database)
         done = 0
         for batch in batches:
@@ -50,7 +49,6 @@ def add_all(
             done += len(batch)
             progress("Storing", done, total)
         arrival.relink()
-    embed_all(Meaning(database), progress)
     return dict(arrival.counts)
 
 
@@ -105,20 +103,22 @@ class _Arrival:
             f"INSERT INTO records ({', '.join(_COLUMNS)}) VALUES ({slots(_COLUMNS)})",
             [tuple(map(record.get, _COLUMNS)) for record in fresh],
         )
-        added = self._database.run("SELECT id, seq FROM records WHERE seq > ?", (last,))
+        added = self._select("id, seq", "seq > ?", last)
         seqs = dict(map(tuple, added))
         for record in fresh:
             record["seq"] = seqs[record["id"]]
         index.add(self._database, [record for record in fresh if record["status"] == "active"])
         self._database.run_many(
-            f"INSERT INTO history (record, {', '.join(_EVENT)}) VALUES (?, {slots(_EVENT)})",
-            [(one["seq"], *map(event.get, _EVENT)) for one in fresh for event in one["history"]],
+            f"INSERT INTO history (record, {', '.join(EVENT)}) VALUES (?, {slots(EVENT)})",
+            [(one["seq"], *map(event.get, EVENT)) for one in fresh for event in one["history"]],
         )
 
     def relink(self) -> None:
         """Point what was superseded at the id that its successor has here."""
-        sql = "SELECT seq, superseded_by FROM records WHERE seq > ? AND superseded_by IS NOT NULL"
-        linked = self._database.run(sql, (self._last_before,)) if self._new_ids else []
+        if not self._new_ids:
+            return
+        is_linked = "seq > ? AND superseded_by IS NOT NULL"
+        linked = self._select("seq, superseded_by", is_linked, self._last_before)
         self._database.run_many(
             "UPDATE records SET superseded_by = ? WHERE seq = ?",
             [(self._new_ids[id], seq) for seq, id in linked if id in self._new_ids],
@@ -149,9 +149,6 @@ class _Arrival:
 
     def _is_same(self, holder: Row | Json, record: Json) -> bool:
         """Whether the record that has this one's id is this one, perhaps edited since."""
-        viewer = self._database.viewer
-        if viewer and holder["audience"] not in viewer.audiences:
-            return False
         if holder["content"] == record["content"] or record["id_is_derived"]:
             return True
         was_here = not isinstance(holder, dict) and holder["seq"] <= self._last_before
@@ -179,5 +176,10 @@ class _Arrival:
         return unknown
 
     def _having(self, column: str, values: list[object], more: str = "", *also: int) -> list[Row]:
-        sql = f"SELECT * FROM records WHERE {column} IN ({slots(values)}) {more}"
-        return self._database.run(sql, [*values, *also]) if values else []
+        return self._select("*", f"{column} IN ({slots(values)}) {more}", *values, *also)
+
+    def _select(self, columns: str, condition: str, *values: object) -> list[Row]:
+        """Other people's records must not change the outcome, and may be arriving meanwhile."""
+        within = scope.visible(self._database).where(condition, *values)
+        sql = f"SELECT {columns} FROM records WHERE {within.sql}"
+        return self._database.run(sql, within.values)

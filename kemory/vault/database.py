@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import sqlite3
 import time
@@ -32,14 +33,15 @@ class Damaged(KemoryError):
 
 
 def slots(values: Sequence[object]) -> str:
-    """The placeholders for `IN (…)`."""
-    return ", ".join("?" * len(values))
+    """The placeholders for `IN (…)`. With no values nothing is in it, nor `NOT IN` it."""
+    return ", ".join("?" * len(values)) or "NULL"
 
 
 class Database:
     """One connection. `with database:` is a write transaction, and may be nested."""
 
     viewer: Viewer | None = None  # On a server, whose request it is serving.
+    _is_scrub_due = False
 
     @property
     def owner(self) -> str:
@@ -82,9 +84,26 @@ class Database:
         rows = self.run(sql, values)
         return rows[0][0] if rows else None
 
-    def set_hurried(self, hurried: bool) -> None:
+    def add_terms(self, rows: list[tuple[int, str, str]]) -> None:
+        """Put each record's `seq`, text and facets in the text index."""
+        self.run_many("INSERT INTO search_index (rowid, terms, facets) VALUES (?, ?, ?)", rows)
+
+    def newest_holding(self, groups: list[list[str]], limit: int) -> list[int]:
+        """The records whose text or facets hold a word or phrase of each group."""
+        # These hold only letters, digits and spaces, so no query can reach FTS5's syntax.
+        clauses = ['("' + '" OR "'.join(choices) + '")' for choices in groups]
+        found: list[int] = json.loads(
+            self.value(
+                "SELECT json_group_array(rowid) FROM (SELECT rowid FROM search_index"
+                " WHERE search_index MATCH ? ORDER BY rowid DESC LIMIT ?)",
+                (" AND ".join(clauses), limit),
+            )
+        )
+        return found
+
+    def set_hurried(self, hurried: bool, wait_ms: int = 50) -> None:
         """In a hurry, writes fail rather than wait for a lock, and are not flushed to disk."""
-        self.run(f"PRAGMA busy_timeout = {50 if hurried else LOCK_WAIT_SECONDS * 1000}")
+        self.run(f"PRAGMA busy_timeout = {wait_ms if hurried else LOCK_WAIT_SECONDS * 1000}")
         self.run(f"PRAGMA synchronous = {'NORMAL' if hurried else 'FULL'}")
 
     def run_if_free(self, *statements: tuple[str, Sequence[object]]) -> None:
@@ -101,6 +120,9 @@ class Database:
 
     def scrub(self) -> None:
         """Rewrite the files so that no deleted text is left in them."""
+        self._is_scrub_due = bool(self._depth)  # SQLite cannot, until the transaction ends.
+        if self._is_scrub_due:
+            return
         self.run("INSERT INTO search_index (search_index) VALUES ('optimize')")
         self.run("VACUUM")
         if self.value("PRAGMA wal_checkpoint(TRUNCATE)"):
@@ -131,6 +153,8 @@ class Database:
                 self.run("COMMIT")
         finally:
             self._connection.rollback()
+        if self._is_scrub_due and error_type is None:
+            self.scrub()
 
     def _version(self) -> int:
         version: int = self.value("PRAGMA user_version")

@@ -7,6 +7,8 @@ from itertools import islice
 from kemory import text
 from kemory.errors import Conflict, KemoryError, NotFound, UsageError
 from kemory.vault import briefing, evidence, naming, records, scope, usage
+from kemory.vault.database import slots
+from kemory.vault.history import events_of
 from kemory.vault.search import index, pertinent, ranking
 from kemory.vault.search.meaning import Meaning
 
@@ -30,6 +32,7 @@ if TYPE_CHECKING:
 SIMILAR = 5
 ALIKE = 3
 SUMMARY_LINES = 20
+ID_LENGTH = 36
 
 
 class EmbeddedVault:
@@ -74,7 +77,7 @@ class EmbeddedVault:
         if repeat or kind == records.PROMPTS:
             return memory
         others = self._beside(memory["memory_id"], project)
-        alike = pertinent.resembling(self.database, draft["content"], others)[:ALIKE]
+        alike = pertinent.resembling(self.database, draft["content"], others, self.meaning)[:ALIKE]
         return memory | {"similar": alike} if alike else memory
 
     def search(self, search: Search) -> Json:
@@ -84,7 +87,7 @@ class EmbeddedVault:
         if query := search.get("query"):
             ranked = self._ranked(query, within, search["search_mode"])
             relevant = (match for match in ranked if match[1] >= search.get("min_relevance", 0))
-            items = [self._memory(*match) for match in islice(relevant, offset, offset + limit)]
+            items = self._memories(islice(relevant, offset, offset + limit))
             return {"items": items, "total": len(items), "total_mode": "page", **page}
         rows = self.database.run(
             f"SELECT * FROM records WHERE {within.sql} ORDER BY seq DESC LIMIT ? OFFSET ?",
@@ -111,18 +114,16 @@ class EmbeddedVault:
             "reason": None,
             "previous_content": None,
         }
-        later = self.database.run(
-            f"SELECT {', '.join(created)} FROM history WHERE record = ? ORDER BY seq", (row["seq"],)
-        )
+        later = events_of(self.database, row["seq"])
         return [
             event | {"actor_type": "user" if event["actor_id"] == "cli" else "agent"}
-            for event in (created, *map(dict, later))
+            for event in (created, *later)
         ]
 
     def similar(self, memory_id: str) -> list[Memory]:
         row = self._find(memory_id)
         ranked = self._ranked(row["content"], self._beside(row["id"], row["project"]), "hybrid")
-        return [self._memory(*match) for match in islice(ranked, SIMILAR)]
+        return self._memories(islice(ranked, SIMILAR))
 
     def edit(self, memory_id: str, changes: Draft) -> Memory:
         with self.database:
@@ -139,7 +140,7 @@ class EmbeddedVault:
         with self.database:
             row = self._find(memory_id)
             if self.database.viewer:
-                self.database.viewer.require_writing()
+                self.database.viewer.require_rating(row)
             values = {column: row[column] + 1, "updated_at": row["updated_at"]}
             self._change(row, values, column, reason or None)
 
@@ -193,7 +194,10 @@ class EmbeddedVault:
     def add_all(self, batches: Iterable[list[Json]], total: int, progress: Progress) -> Json:
         from kemory.vault import bulk
 
-        return bulk.add_all(self.database, batches, total, progress)
+        counts = bulk.add_all(self.database, batches, total, progress)
+        if not self.database.viewer:  # A server embeds in the background.
+            bulk.embed_all(self.meaning, progress)
+        return counts
 
     def note_recall(self, entry_point: str, memories: list[Memory], *, matched: bool) -> None:
         usage.note(self.database, entry_point, memories, matched)
@@ -220,7 +224,13 @@ class EmbeddedVault:
     def _find(self, memory_id: str, *, forgotten: bool = False) -> Row:
         prefix = naming.id_prefix(memory_id)
         within = scope.visible(self.database).where("id >= ? AND id < ?", prefix, prefix + "g")
-        rows = self.database.run(f"SELECT * FROM records WHERE {within.sql} LIMIT 2", within.values)
+        sql, values = f"SELECT * FROM records WHERE {within.sql}", within.values
+        if len(prefix) == ID_LENGTH:
+            # People who cannot see each other's records may have imported the same id.
+            sql += " ORDER BY owner = ? DESC, seq LIMIT 1"
+            rows = self.database.run(sql, (*values, self.database.owner))
+        else:
+            rows = self.database.run(f"{sql} LIMIT 2", values)
         if len(rows) > 1:
             raise UsageError(f"Several ids start with {prefix}. Give more of the id.")
         if not rows:
@@ -245,9 +255,17 @@ class EmbeddedVault:
             raise KemoryError("Searching by meaning needs a model. See `kemory embeddings`.")
         return ranking.rank(self.database, query, within, probe, by_words=mode != "dense")
 
-    def _memory(self, seq: int, score: float | None = None) -> Memory:
+    def _memory(self, seq: int) -> Memory:
         (row,) = self.database.run("SELECT * FROM records WHERE seq = ?", (seq,))
-        return records.as_memory(row, score)
+        return records.as_memory(row)
+
+    def _memories(self, ranked: Iterable[tuple[int, float]]) -> list[Memory]:
+        """Without any that was purged or made private since it was ranked."""
+        scores = dict(ranked)
+        within = scope.visible(self.database).where(f"seq IN ({slots([*scores])})", *scores)
+        found = self.database.run(f"SELECT * FROM records WHERE {within.sql}", within.values)
+        rows = {row["seq"]: row for row in found}
+        return [records.as_memory(rows[seq], scores[seq]) for seq in scores if seq in rows]
 
     def _change(self, row: Row, values: Json, event: str, reason: str | None = None) -> None:
         records.change(self.database, row, values, event, self.author, reason)

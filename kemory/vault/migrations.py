@@ -1,9 +1,10 @@
 """The schema, as ordered steps. A step that has been released never changes."""
 
-_FIRST = """
+# A server on PostgreSQL has these tables too.
+RECORDS = """
 CREATE TABLE records (
     seq INTEGER PRIMARY KEY AUTOINCREMENT,
-    id TEXT NOT NULL UNIQUE,
+    id TEXT NOT NULL,
     kind TEXT NOT NULL,
     project TEXT NOT NULL,
     namespace TEXT NOT NULL,
@@ -27,8 +28,10 @@ CREATE TABLE records (
     checksum INTEGER NOT NULL,
     content_type TEXT NOT NULL,
     metadata TEXT NOT NULL,
-    content TEXT NOT NULL
+    content TEXT NOT NULL,
+    UNIQUE (id, audience, owner)
 );
+CREATE INDEX records_by_audience ON records (audience, seq) WHERE audience != '';
 CREATE INDEX records_by_project ON records (project, kind, seq) WHERE status = 'active';
 CREATE INDEX records_by_namespace ON records (namespace, seq) WHERE status = 'active';
 CREATE INDEX records_by_session ON records (session_id, seq) WHERE session_id IS NOT NULL;
@@ -49,20 +52,6 @@ CREATE TABLE history (
 );
 CREATE INDEX history_by_record ON history (record);
 
-CREATE VIRTUAL TABLE search_index USING fts5(
-    terms, facets, columnsize = 0, tokenize = 'porter unicode61 remove_diacritics 2'
-);
-
-CREATE TABLE vector_model (id TEXT NOT NULL);
-CREATE TABLE unembedded (record INTEGER PRIMARY KEY);
-CREATE TABLE vectors (
-    id INTEGER PRIMARY KEY AUTOINCREMENT,
-    record INTEGER NOT NULL UNIQUE,
-    signs BLOB NOT NULL,
-    vector BLOB NOT NULL
-);
-CREATE INDEX vectors_signs ON vectors (id, record, signs);
-
 CREATE TABLE recalls (
     seq INTEGER PRIMARY KEY,
     owner TEXT NOT NULL,
@@ -72,6 +61,23 @@ CREATE TABLE recalls (
     tokens_by_memory TEXT NOT NULL
 );
 CREATE INDEX recalls_by_time ON recalls (owner, at);
+
+CREATE TABLE vector_model (id TEXT NOT NULL)
+"""
+
+_SQLITE = """
+CREATE VIRTUAL TABLE search_index USING fts5(
+    terms, facets, columnsize = 0, tokenize = 'porter unicode61 remove_diacritics 2'
+);
+
+CREATE TABLE unembedded (record INTEGER PRIMARY KEY);
+CREATE TABLE vectors (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    record INTEGER NOT NULL UNIQUE,
+    signs BLOB NOT NULL,
+    vector BLOB NOT NULL
+);
+CREATE INDEX vectors_signs ON vectors (id, record, signs);
 
 CREATE TABLE sessions (
     destination TEXT NOT NULL,
@@ -114,4 +120,4 @@ CREATE TABLE outbox (
 )
 """
 
-MIGRATIONS = [_FIRST]
+MIGRATIONS = [f"{RECORDS};{_SQLITE}"]

@@ -22,6 +22,7 @@ PERSONAL = ""  # The project of what holds everywhere.
 SESSIONS_NAMESPACE = "user:sessions"
 PREFERENCES_NAMESPACE = "user:preferences"
 NOTES_NAMESPACE = "user:notes"
+AUDIENCE_CHANGED = "visibility changed"  # The reason in its history.
 
 
 def project_for(namespace: str, project: Project) -> str:
@@ -81,11 +82,11 @@ def insert(database: Database, draft: Draft, *, kind: str, project: str, author:
         "metadata": "{}",
     } | columns(draft)
     values |= placing(database, values) | {"owner": database.owner}
-    database.run(
-        f"INSERT INTO records ({', '.join(values)}) VALUES ({', '.join('?' * len(values))})",
+    seq: int = database.value(
+        f"INSERT INTO records ({', '.join(values)}) VALUES ({', '.join('?' * len(values))})"
+        " RETURNING seq",
         list(values.values()),
     )
-    seq: int = database.value("SELECT seq FROM records WHERE id = ?", (values["id"],))
     index.add(database, [values | {"seq": seq}])
     return seq
 
@@ -98,8 +99,10 @@ def change(
     values = {"updated_at": now} | values
     if (viewer := database.viewer) and values.keys() & {"visibility", "team_id"}:
         values |= viewer.placing(dict(row) | values)
-        if values["audience"] != row["audience"] and row["owner"] != viewer.owner:
-            raise Forbidden("Only its author can change who sees a memory.")
+        if values["audience"] != row["audience"]:
+            if row["owner"] != viewer.owner:
+                raise Forbidden("Only its author can change who sees a memory.")
+            reason = AUDIENCE_CHANGED
     assignments = ", ".join(f"{name} = ?" for name in values)
     database.run(f"UPDATE records SET {assignments} WHERE seq = ?", [*values.values(), row["seq"]])
     content = values.get("content", row["content"])

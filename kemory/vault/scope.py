@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from kemory import clock
 from kemory.vault.database import slots
-from kemory.vault.records import PERSONAL
+from kemory.vault.records import AUDIENCE_CHANGED, PERSONAL
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -42,6 +42,17 @@ def visible(database: Database) -> Scope:
     )
 
 
+def of_history(database: Database) -> Scope:
+    """On `history` with its row of `records`. Sharing a record does not share its past."""
+    return Scope(
+        "(records.owner = ? OR NOT EXISTS (SELECT 1 FROM history AS later"
+        " WHERE later.record = history.record AND later.seq >= history.seq"
+        " AND later.event_type = 'updated' AND later.reason = ?))",
+        database.owner,
+        AUDIENCE_CHANGED,
+    )
+
+
 def live(database: Database) -> Scope:
     is_live = "status = 'active' AND (expires_at IS NULL OR expires_at > ?)"
     return visible(database).where(is_live, clock.now())
@@ -53,6 +64,8 @@ def live_in(database: Database, namespaces: list[str]) -> Scope:
 
 
 def seen_from(project: Project, scope: Scope) -> Scope:
+    if project.key == PERSONAL:  # A server's caller that names no project sees them all.
+        return scope
     # The plus stops SQLite from reading all of a project's rows to find the newest few.
     return scope.among("+project", [PERSONAL, *project.keys])
 

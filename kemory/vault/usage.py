@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from datetime import UTC, datetime
 
 from kemory import clock, text
 from kemory.vault import scope
@@ -31,11 +32,19 @@ def tokens_in(content: str) -> int:
     return -(-len(content.encode(errors="replace")) // BYTES_PER_TOKEN)
 
 
-def note(database: Database, entry_point: str, memories: list[Memory], matched: bool) -> None:
+def tokens_of(memories: list[Memory]) -> dict[str, int]:
     tokens: dict[str, int] = {}
     for memory in memories:
         size = tokens_in(memory["content"])
         tokens[memory["memory_id"]] = tokens.get(memory["memory_id"], 0) + size
+    return tokens
+
+
+def note(database: Database, entry_point: str, memories: list[Memory], matched: bool) -> None:
+    count(database, entry_point, tokens_of(memories), matched)
+
+
+def count(database: Database, entry_point: str, tokens: dict[str, int], matched: bool) -> None:
     handed, owner = json.dumps(tokens, separators=(",", ":")), database.owner
     columns = "owner, at, entry_point, matched, tokens_by_memory"
     row = (owner, clock.now(), entry_point, int(matched), handed)
@@ -65,13 +74,13 @@ def summary(database: Database, days: int) -> Json:
     by_namespace = database.run(
         "SELECT namespace, count(DISTINCT recalls.seq) AS recalls,"
         f" sum(handed.value) AS tokens_injected FROM {_HANDED_OUT}"
-        " CROSS JOIN records ON records.id = handed.key"
-        f" WHERE {_SINCE} AND {visible.sql} GROUP BY namespace ORDER BY 2 DESC",
+        " CROSS JOIN records WHERE records.id = handed.key"
+        f" AND {_SINCE} AND {visible.sql} GROUP BY namespace ORDER BY 2 DESC, 1",
         (*since, *visible.values),
     )
     by_entry_point = database.run(
         f"SELECT entry_point, count(*) AS recalls FROM recalls WHERE {_SINCE}"
-        " GROUP BY entry_point ORDER BY 2 DESC",
+        " GROUP BY entry_point ORDER BY 2 DESC, 1",
         since,
     )
     return {
@@ -93,34 +102,41 @@ def by_memory(database: Database, query: UsageQuery) -> Json:
     since, live = clock.now(-query["days"] * DAY), scope.live(database)
     used = (
         "records LEFT JOIN (SELECT handed.key, count(*) AS times, max(at) AS last_recalled_at"
-        f" FROM {_HANDED_OUT} WHERE {_SINCE} GROUP BY handed.key) ON key = records.id"
-        f" WHERE {live.sql}"
+        f" FROM {_HANDED_OUT} WHERE {_SINCE} GROUP BY handed.key) AS used"
+        f" ON key = records.id WHERE {live.sql}"
     )
     values = (database.owner, since, *live.values)
     (totals,) = database.run(
         "SELECT count(*) AS total_memories, count(*) - count(times) AS never_recalled,"
-        " count(*) FILTER (WHERE rated_down) AS rated_down_total,"
-        f" count(*) FILTER (WHERE rated_up OR rated_down) AS rated_total FROM {used}",
+        " count(*) FILTER (WHERE rated_down > 0) AS rated_down_total,"
+        f" count(*) FILTER (WHERE rated_up + rated_down > 0) AS rated_total FROM {used}",
         values,
     )
     only, order = "", _ORDERS[query["sort"]]
     if query["never_recalled"]:
         only = "AND times IS NULL"
     elif query["rated_down"]:
-        only, order = "AND rated_down", "rated_up - rated_down, seq DESC"
+        only, order = "AND rated_down > 0", "rated_up - rated_down, seq DESC"
+    open_to = scope.of_history(database)
     rows = database.run(
         "SELECT id AS memory_id, namespace, coalesce(times, 0) AS recalls, last_recalled_at,"
-        " CAST(julianday('now') - julianday(created_at) AS INTEGER) AS age_days,"
+        " created_at AS age_days,"
         " rated_up AS up_ratings, rated_down AS down_ratings, content AS preview,"
         " (SELECT reason FROM history WHERE record = records.seq AND event_type LIKE 'rated%'"
-        " ORDER BY history.seq DESC LIMIT 1) AS last_rating_reason"
+        f" AND {open_to.sql} ORDER BY history.seq DESC LIMIT 1) AS last_rating_reason"
         f" FROM {used} {only} ORDER BY {order} LIMIT ?",
-        (*values, query["limit"]),
+        (*open_to.values, *values, query["limit"]),
     )
     first = _first(database)
     return dict(totals) | {
         "window_days": query["days"],
         "first_recorded_at": first,
         "covers_full_window": bool(first and first <= since),
-        "rows": [dict(row) | {"preview": text.one_line(row["preview"], PREVIEW)} for row in rows],
+        "rows": [_shown(dict(row)) for row in rows],
     }
+
+
+def _shown(row: Json) -> Json:
+    age = datetime.now(UTC) - datetime.fromisoformat(row["age_days"])
+    days = int(age.total_seconds() / DAY)
+    return row | {"age_days": days, "preview": text.one_line(row["preview"], PREVIEW)}

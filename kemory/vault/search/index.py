@@ -9,6 +9,7 @@ from __future__ import annotations
 import json
 import math
 import zlib
+from functools import lru_cache
 
 from kemory.vault.database import slots
 from kemory.vault.search import terms
@@ -44,8 +45,9 @@ class Match:
 
 def add(database: Database, records: Iterable[Row | Json]) -> None:
     rows = [(record["seq"], _text(record), _facets(record)) for record in records]
-    database.run_many("INSERT INTO search_index (rowid, terms, facets) VALUES (?, ?, ?)", rows)
-    database.run_many("INSERT OR IGNORE INTO unembedded VALUES (?)", [row[:1] for row in rows])
+    database.add_terms(rows)
+    waiting = [row[:1] for row in rows]
+    database.run_many("INSERT INTO unembedded VALUES (?) ON CONFLICT DO NOTHING", waiting)
 
 
 def remove(database: Database, seq: int) -> None:
@@ -59,13 +61,16 @@ class Reader:
 
     def __init__(self, database: Database, scope: Scope) -> None:
         self._database = database
-        self._last: int = database.value("SELECT max(seq) FROM records") or 0
+        self.scope = scope
+        self._before, self._last = _span(database)
         self._facets = [[_token(facet) for facet in choices] for choices in scope.facets]
-        if self._last > _SMALL_VAULT and self._share_of(scope) >= 0.5:
+        if self._last - self._before > _SMALL_VAULT and self._share_of(scope) >= 0.5:
             # Weeding the others out afterwards is quicker, but scores must not tell of their words.
             self._facets = self._facets[:1] if database.viewer else []
         self.is_narrowed = bool(self._facets)
-        self.size = self._count(self.newest(_SAMPLE), _SAMPLE) if self._facets else self._last
+        # On a server, others' records lie between the viewer's, and would mislead a small sample.
+        sample = _SMALL_VAULT if database.viewer else _SAMPLE
+        self.size = self._count(self.newest(sample), sample) if self._facets else self._last
 
     def look_up(self, wanted: list[Term], budget: int) -> list[Match]:
         """Each term's records, reading about `budget` entries in all."""
@@ -82,16 +87,7 @@ class Reader:
     def newest(self, limit: int, *groups: list[Term]) -> list[int]:
         """Records that hold a term of each group."""
         spellings = [[each for term in group for each in term.spellings] for group in groups]
-        # Spellings hold only letters, digits and spaces, so no query can reach FTS5's syntax.
-        clauses = ['("' + '" OR "'.join(choices) + '")' for choices in (*spellings, *self._facets)]
-        found: list[int] = json.loads(
-            self._database.value(
-                "SELECT json_group_array(rowid) FROM (SELECT rowid FROM search_index"
-                " WHERE search_index MATCH ? ORDER BY rowid DESC LIMIT ?)",
-                (" AND ".join(clauses), limit),
-            )
-        )
-        return found
+        return self._database.newest_holding([*spellings, *self._facets], limit)
 
     def _add_older(self, most: int, common: list[Match], rare: list[Match]) -> None:
         """Find the older records that hold a common term along with a rare one, or with several."""
@@ -114,7 +110,8 @@ class Reader:
 
     def _share_of(self, scope: Scope) -> float:
         """Judged by some evenly spaced records."""
-        spaced = [self._last * step // _PROBES for step in range(1, _PROBES + 1)]
+        width = self._last - self._before
+        spaced = [self._before + width * step // _PROBES for step in range(1, _PROBES + 1)]
         within = scope.where(f"seq IN ({slots(spaced)})", *spaced)
         sql = f"SELECT count(*) FROM records NOT INDEXED WHERE {within.sql}"
         return float(self._database.value(sql, within.values)) / _PROBES
@@ -123,7 +120,21 @@ class Reader:
         """How many there are, if the older records are like the newest."""
         if len(newest) < limit:
             return len(newest)
-        return limit * self._last / (self._last - newest[-1] + 1)
+        return limit * (self._last - self._before) / max(self._last - newest[-1] + 1, limit)
+
+
+def _span(database: Database) -> tuple[int, int]:
+    """The `seq` before the first record that can be seen, and that of the last."""
+    if not database.viewer:
+        return 0, database.value("SELECT max(seq) FROM records") or 0
+    audiences = database.viewer.audiences
+    of_one = "FROM records WHERE audience = column1 AND audience != ''"
+    first, last = database.run(
+        f"SELECT min((SELECT min(seq) {of_one})), max((SELECT max(seq) {of_one}))"
+        f" FROM (VALUES {', '.join(['(?)'] * len(audiences))}) AS audiences",
+        audiences,
+    )[0]
+    return (first - 1, last) if first else (0, 0)
 
 
 def totals(matches: Iterable[tuple[list[int], float]]) -> dict[int, float]:
@@ -150,6 +161,7 @@ def _tags(record: Row | Json) -> list[str]:
     return json.loads(record["metadata"]).get("tags", []) if '"tags"' in record["metadata"] else []
 
 
+@lru_cache(1024)
 def _token(facet: str) -> str:
     # It ends in a digit, so stemming leaves it alone. A collision is harmless: rows are checked.
     return f"facet{zlib.crc32(facet.encode())}"

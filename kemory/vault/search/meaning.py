@@ -39,10 +39,7 @@ class Meaning:
             if version != self._version:
                 self._version, self._vectors = version, None
                 if current:
-                    model.load(current)
-                    from kemory.vault.search.vectors import Vectors
-
-                    self._vectors = Vectors(self._database, current)
+                    self._vectors = self._open(current)
         except (KemoryError, OSError):
             return None  # Words still find memories, and `doctor` names the cause.
         return self._vectors
@@ -54,6 +51,12 @@ class Meaning:
         if not vectors.is_current() or vectors.backlog(1):
             self._catch_up(vectors)
         return vectors.probe(query) if vectors.is_current() else None
+
+    def _open(self, current: model.Model) -> Vectors:
+        model.load(current)
+        from kemory.vault.search.vectors import Vectors
+
+        return Vectors(self._database, current)
 
     def _catch_up(self, vectors: Vectors) -> None:
         self._database.set_hurried(True)

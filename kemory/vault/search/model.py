@@ -43,7 +43,7 @@ def is_folder(name: str) -> bool:
 
 def load(model: Model) -> Embedder:
     # Damaged weights can still load, and then give nonsense.
-    if (noted := config.noted(_CHECKSUM_KEY).get(model.name)) and noted != _checksum(model):
+    if (noted := config.noted(_CHECKSUM_KEY).get(model.name)) and noted != checksum(model):
         raise KemoryError(f"The files of {model.name} are damaged.")
     try:
         from kemory.vault.search import embedder
@@ -105,7 +105,7 @@ def download(name: str, progress: Callable[[int, int], object]) -> Model:
     config.note(_FOLDER_KEY, {name: folder})
     if not (model := installed(name)):
         raise KemoryError(f"The files of {name} have vanished from {folder}.")
-    config.note(_CHECKSUM_KEY, {name: _checksum(model)})
+    config.note(_CHECKSUM_KEY, {name: checksum(model)})
     return model
 
 
@@ -146,7 +146,7 @@ def _fetch(
     return True
 
 
-def _checksum(model: Model) -> str:
+def checksum(model: Model) -> str:
     crc = 0
     for path in (model.tokenizer, model.weights):
         with open(path, "rb") as file:

@@ -130,23 +130,39 @@ class _Ranking:
     ) -> dict[int, dict[int, int]]:
         """For each record, its neighbours by how many places after them it is. Adds their rows."""
         around: dict[int, dict[int, int]] = {}
-        for anchor in (rows[seq] for seq in anchors if rows[seq]["session_id"]):
-            same = self._scope.where("session_id = ? AND +project = ?", *_session(anchor))
-            before = self._select(same.where("seq < ?", anchor["seq"]), "ORDER BY seq DESC LIMIT 2")
-            after = self._select(same.where("seq > ?", anchor["seq"]), "ORDER BY seq LIMIT 2")
-            rows |= before | after
-            run = sorted([*before, anchor["seq"], *after])
+        runs = self._runs([seq for seq in anchors if rows[seq]["session_id"]])
+        rows |= self._fetch({seq for run in runs for seq in run} - rows.keys())
+        for whole in runs:
+            run = [seq for seq in whole if seq in rows]  # One may have just been forgotten.
             for place, seq in enumerate(run):
                 near = {gap: run[place - gap] for gap in NEIGHBOURS if 0 <= place - gap < len(run)}
                 around.setdefault(seq, {}).update(near)
         return around
 
+    def _runs(self, anchors: list[int]) -> list[list[int]]:
+        """Each anchor between the two records before it in its session and the two after."""
+        if not anchors:
+            return []
+        same = self._scope.where("session_id = anchor.session_id AND +project = anchor.project")
+        one = f"SELECT seq FROM records INDEXED BY records_by_session WHERE {same.sql}"
+        before = f"{one} AND seq < anchor.seq ORDER BY seq DESC LIMIT 1"
+        after = f"{one} AND seq > anchor.seq ORDER BY seq LIMIT 1"
+        found = self._database.run(
+            f"SELECT ({before} OFFSET 1), ({before}), seq, ({after}), ({after} OFFSET 1)"
+            f" FROM records AS anchor WHERE seq IN ({slots(anchors)})",
+            (*same.values * 4, *anchors),
+        )
+        in_order = sorted(found, key=lambda run: anchors.index(run[2]))
+        return [[seq for seq in run if seq] for run in in_order]
+
     def _of_the_period(self) -> dict[int, Row]:
         if not self._period:
             return {}
-        bounds = (self._period.first.isoformat(), f"{self._period.last.isoformat()}U")
+        bounds = self._period.bounds
         during = self._scope.where("coalesce(occurred_at, created_at) BETWEEN ? AND ?", *bounds)
-        return self._select(during, f"ORDER BY at DESC LIMIT {ANCHORS}", "records_by_time")
+        return self._select(
+            during, f"ORDER BY at DESC, seq DESC LIMIT {ANCHORS}", "records_by_time"
+        )
 
     def _measure(self, rows: dict[int, Row]) -> None:
         if self._probe:
@@ -166,11 +182,11 @@ class _Ranking:
 
     def _fetch(self, seqs: Iterable[int]) -> dict[int, Row]:
         wanted = list(seqs)
-        return self._select(self._scope.where(f"seq IN ({slots(wanted)})", *wanted), index="")
+        return (
+            self._select(self._scope.where(f"seq IN ({slots(wanted)})", *wanted)) if wanted else {}
+        )
 
-    def _select(
-        self, within: Scope, order: str = "", index: str = "records_by_session"
-    ) -> dict[int, Row]:
+    def _select(self, within: Scope, order: str = "", index: str = "") -> dict[int, Row]:
         # Left to itself, SQLite may pick the index of a filter and read most of the vault.
         table = f"records INDEXED BY {index}" if index else "records NOT INDEXED"
         sql = f"SELECT {_COLUMNS} FROM {table} WHERE {within.sql} {order}"

@@ -5,13 +5,15 @@ stored vectors, a byte a dimension, give the similarity.
 """
 
 import os
+import sys
 from collections.abc import Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 from numpy.typing import NDArray
 
-from kemory.vault.database import Database, slots
+from kemory.vault import scope
+from kemory.vault.database import Database, Row, slots
 from kemory.vault.search import embedder, index
 from kemory.vault.search.embedder import Vector
 from kemory.vault.search.model import Model
@@ -38,8 +40,8 @@ class Vectors:
         """Whether the stored vectors are this model's."""
         return bool(self.database.value("SELECT id = ? FROM vector_model", (self.model.id,)))
 
-    def backlog(self, up_to: int = -1) -> int:
-        sql = "SELECT count(*) FROM (SELECT 1 FROM unembedded LIMIT ?)"
+    def backlog(self, up_to: int = sys.maxsize) -> int:
+        sql = "SELECT count(*) FROM (SELECT 1 FROM unembedded LIMIT ?) AS waiting"
         return int(self.database.value(sql, (up_to,)))
 
     def adopt(self) -> None:
@@ -48,25 +50,32 @@ class Vectors:
             return
         with self.database:
             if not self.is_current():
-                self.database.run("DELETE FROM vectors")
-                self.database.run("DELETE FROM vector_model")
-                self.database.run("INSERT INTO vector_model VALUES (?)", (self.model.id,))
-                self.database.run(
-                    "INSERT OR IGNORE INTO unembedded SELECT seq FROM records"
-                    " WHERE status = 'active'"
-                )
+                self._start_anew()
+
+    def _start_anew(self) -> None:
+        self.database.run("DELETE FROM vector_model")
+        self.database.run("DELETE FROM vectors")
+        self.database.run("INSERT INTO vector_model VALUES (?)", (self.model.id,))
+        self.database.run(
+            "INSERT INTO unembedded SELECT seq FROM records WHERE status = 'active'"
+            " ON CONFLICT DO NOTHING"
+        )
 
     def fill(self, count: int = BATCH, threads: int = 1) -> int:
         """Embed the newest records that have no vector, and return how many there were."""
+        within = scope.visible(self.database).where("seq = record")
         rows = self.database.run(
-            "SELECT seq, version, content FROM unembedded CROSS JOIN records ON seq = record"
+            f"SELECT seq, version, content FROM unembedded CROSS JOIN records WHERE {within.sql}"
             " ORDER BY record DESC LIMIT ?",
-            (count,),
+            (*within.values, count),
         )
         if not rows:
             return 0
         with ThreadPoolExecutor(threads) as pool:
             vectors = list(pool.map(self._embedder.embed, [row["content"] for row in rows]))
+        return self._save(rows, vectors)
+
+    def _save(self, rows: list[Row], vectors: list[Vector]) -> int:
         with self.database:
             if not self.is_current():
                 return 0
@@ -77,10 +86,9 @@ class Vectors:
                     (seq, version),
                 )
                 if still_wanted:
-                    small = np.round(vector * 127 / np.abs(vector).max()).astype(np.int8)
                     self.database.run(
                         "REPLACE INTO vectors (record, signs, vector) VALUES (?, ?, ?)",
-                        (seq, _signs(vector).tobytes(), small.tobytes()),
+                        (seq, _signs(vector).tobytes(), as_bytes(vector)),
                     )
         return len(rows)
 
@@ -143,6 +151,10 @@ class Probe:
         stored = np.frombuffer(b"".join(packed), np.int8).reshape(len(rows), -1).astype(np.float32)
         cosines = np.einsum("ij,j->i", stored, self._vector) / np.linalg.norm(stored, axis=1)
         return dict(zip(records, cosines.tolist(), strict=True))
+
+
+def as_bytes(vector: Vector) -> bytes:
+    return bytes(np.round(vector * 127 / np.abs(vector).max()).astype(np.int8).tobytes())
 
 
 def _signs(vector: Vector) -> NDArray[np.uint64]:
