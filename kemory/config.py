@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 DEFAULTS = {
     "embedding-model": "Xenova/all-MiniLM-L6-v2",
     "prompt-recall": "on",
+    "toolsets": "memory",
 }
 MODEL_NAME = r"(?a)\w[\w.-]*/\w[\w.-]*"
 _SWITCH = {

@@ -9,8 +9,8 @@ from kemory.bridge import protocol
 from kemory.bridge.backend import Backend, Request
 from kemory.bridge.protocol import INVALID_PARAMS, RpcError, tool_failure
 from kemory.errors import KemoryError
-from kemory.toolsets import drafts, memory
-from kemory.vault import open_vault
+from kemory.toolsets import memory
+from kemory.vault import drafts, open_vault
 from kemory.vault.interface import Json, Vault
 
 # So that a client has one name, whether it came by a hook or by MCP.

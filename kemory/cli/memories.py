@@ -10,7 +10,8 @@ from kemory.auth import own_servers
 from kemory.cli import output, views
 from kemory.cli.output import JsonFlag, YesFlag
 from kemory.errors import UsageError
-from kemory.toolsets import drafts, memory, staleness
+from kemory.toolsets import memory, staleness
+from kemory.vault import drafts
 from kemory.vault.interface import ContentType, Json, Memory, SearchMode, Visibility
 
 app = typer.Typer()

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from kemory.hook.prompts import Prompt
     from kemory.hook.sessions import Session
     from kemory.project import Project
-    from kemory.vault.interface import Briefing, Json, Memory
+    from kemory.vault.interface import Briefing, EntryStore, Json, Memory
     from kemory.vault.outbox import Outbox
 
 _HEADING_ROOM = 100
@@ -70,6 +70,11 @@ class Destination:
         copy = project_copy.ProjectCopy(self.environment, project, namespaces)
         until = copies.deadline(copies.HURRIED)
         return copy.memories(until) if copy.is_served(until, hurried=True) else None
+
+    def entries(self, project: Project, author: str = "hook") -> EntryStore:
+        from kemory.vault.entries import Entries
+
+        return Entries(self.database, project, author)
 
     def note_recall(self, entry_point: str, memories: list[Memory], *, matched: bool) -> None:
         if not self.outbox:

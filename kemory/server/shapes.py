@@ -7,7 +7,8 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from kemory import clock
 from kemory.errors import UsageError
-from kemory.toolsets import drafts, memory
+from kemory.toolsets import memory
+from kemory.vault import drafts
 from kemory.vault.interface import ContentType, Json, SearchMode, Visibility
 
 _ID = r"^[0-9a-fA-F-]{1,36}$"

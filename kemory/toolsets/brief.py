@@ -27,6 +27,18 @@ MORE = "More is stored than fits here."
 MORE_PINNED = "More is pinned than fits here."
 
 
+class Section:
+    """A toolset's lines at the top of the brief, the most important first, each shown as given.
+
+    They take at most `share` of the brief, and are cut at the first that does not fit.
+    """
+
+    def __init__(self, heading: str, lines: list[str], share: float) -> None:
+        self.heading = heading
+        self.lines = lines
+        self.share = share
+
+
 class Note:
     def __init__(self, section: str, memory: Memory, content: str, order: int, width: int) -> None:
         self.section = section

@@ -4,8 +4,9 @@ from typing import Annotated, Literal, cast
 
 from kemory import text
 from kemory.errors import UsageError
-from kemory.toolsets import brief, drafts, notes, staleness, stamping
+from kemory.toolsets import brief, notes, staleness, stamping
 from kemory.toolsets.tool import Toolset
+from kemory.vault import drafts
 from kemory.vault.interface import ContentType, Json, Memory, Question, Search, Vault
 
 MAX_QUERY = 1000

@@ -8,6 +8,7 @@ from kemory import text
 from kemory.errors import Conflict, KemoryError, NotFound, UsageError
 from kemory.vault import briefing, evidence, naming, records, scope, usage
 from kemory.vault.database import slots
+from kemory.vault.entries import Entries
 from kemory.vault.history import events_of
 from kemory.vault.search import index, pertinent, ranking
 from kemory.vault.search.meaning import Meaning
@@ -43,6 +44,10 @@ class EmbeddedVault:
         self.project = project
         self.author = author
         self.meaning = meaning or Meaning(database)
+
+    @property
+    def entries(self) -> Entries:
+        return Entries(self.database, self.project, self.author)
 
     def store(self, draft: Draft) -> Memory:
         personal = naming.personal_namespace(draft)

@@ -72,11 +72,58 @@ class Briefing(TypedDict):
     age_seconds: NotRequired[float]  # Set when a remote vault could not be asked just now.
 
 
+class Write(TypedDict, total=False):
+    """An entry to add (`kind`), or a change to one (`id`)."""
+
+    kind: str
+    new_id: str  # So that the entries of one batch can refer to each other.
+    unique: bool  # A conflict if a live entry of this kind and project has this topic.
+    personal: bool  # Of no project.
+    id: str
+    if_version: int  # A conflict unless the entry still has this version.
+    quiet: bool  # Leave no history.
+    content: str  # What people and recall read.
+    metadata: Json  # The structured fields, replaced whole.
+    state: str
+    topic: str  # A key to look it up or sort it by.
+    visibility: str
+    team_id: str
+    ttl_seconds: int
+
+
+class EntryQuery(TypedDict):
+    kinds: list[str]
+    ids: NotRequired[list[str]]
+    states: NotRequired[list[str]]
+    topics: NotRequired[list[str]]
+    after: NotRequired[int]  # A `seq`.
+    order: NotRequired[Literal["newest", "oldest", "topic"]]
+    limit: NotRequired[int]
+    offset: NotRequired[int]
+
+
+class EntryPage(TypedDict):
+    items: list[Memory]  # Each also has `state`, `topic`, `seq` and `is_own`.
+    now: str  # By the clock that set their `updated_at`.
+
+
+class EntryStore(Protocol):
+    """The toolsets' live entries of one project, and the personal ones."""
+
+    def read(self, query: EntryQuery) -> EntryPage: ...
+
+    def write(self, writes: list[Write]) -> list[Memory]:
+        """All of them or none. Every text is checked and redacted."""
+
+
 class Vault(Protocol):
     """A vault as one author sees it from one project. An id may be a unique prefix."""
 
     project: Project
     author: str
+
+    @property
+    def entries(self) -> EntryStore: ...
 
     def store(self, draft: Draft) -> Memory: ...
 

@@ -25,6 +25,8 @@ CREATE TABLE records (
     ttl_seconds INTEGER,
     expires_at TEXT,
     superseded_by TEXT,
+    state TEXT,
+    topic TEXT,
     checksum INTEGER NOT NULL,
     content_type TEXT NOT NULL,
     metadata TEXT NOT NULL,
@@ -39,6 +41,9 @@ CREATE INDEX records_by_time ON records (coalesce(occurred_at, created_at));
 CREATE INDEX records_prompts ON records (project, kind, occurred_at, seq)
     WHERE status = 'active' AND kind = 'prompts';
 CREATE INDEX records_by_checksum ON records (checksum);
+CREATE INDEX records_by_state ON records (project, kind, state, seq) WHERE state IS NOT NULL;
+CREATE INDEX records_by_topic ON records (project, kind, topic, seq) WHERE topic IS NOT NULL;
+CREATE INDEX records_expiring ON records (expires_at) WHERE state IS NOT NULL;
 CREATE INDEX records_pinned ON records (seq) WHERE pinned = 1;
 
 CREATE TABLE history (

@@ -18,6 +18,10 @@ if TYPE_CHECKING:
     from kemory.vault.interface import Draft, Json, Memory
 
 MEMORY, PROMPTS = "memory", "prompts"  # Kinds: something stored on purpose, or captured.
+# The toolsets' kinds (`entries.py`). Recall and `ls` find the first, but not the others.
+LISTED_KINDS = ("decision", "goal", "lesson", "component", "failure", "handoff")
+UNLISTED_KINDS = index.UNINDEXED_KINDS
+ENTRY_KINDS = (*LISTED_KINDS, *UNLISTED_KINDS)
 PERSONAL = ""  # The project of what holds everywhere.
 SESSIONS_NAMESPACE = "user:sessions"
 PREFERENCES_NAMESPACE = "user:preferences"
@@ -67,7 +71,15 @@ def placing(database: Database, record: Json) -> Json:
     return database.viewer.placing(record) if database.viewer else {"audience": ""}
 
 
-def insert(database: Database, draft: Draft, *, kind: str, project: str, author: str) -> int:
+def insert(
+    database: Database,
+    draft: Draft,
+    *,
+    kind: str,
+    project: str,
+    author: str,
+    more: Json | None = None,
+) -> int:
     """Add a record, inside the caller's transaction, and return its `seq`."""
     now = clock.now()
     values = {
@@ -81,6 +93,7 @@ def insert(database: Database, draft: Draft, *, kind: str, project: str, author:
         "visibility": "user-private",
         "metadata": "{}",
     } | columns(draft)
+    values |= more or {}
     values |= placing(database, values) | {"owner": database.owner}
     seq: int = database.value(
         f"INSERT INTO records ({', '.join(values)}) VALUES ({', '.join('?' * len(values))})"
@@ -92,7 +105,14 @@ def insert(database: Database, draft: Draft, *, kind: str, project: str, author:
 
 
 def change(
-    database: Database, row: Row, values: Json, event: str, actor: str, reason: str | None = None
+    database: Database,
+    row: Row,
+    values: Json,
+    event: str,
+    actor: str,
+    reason: str | None = None,
+    *,
+    quiet: bool = False,
 ) -> None:
     """Update a record, inside the caller's transaction, keeping its history and index in step."""
     now = clock.now()
@@ -107,11 +127,12 @@ def change(
     database.run(f"UPDATE records SET {assignments} WHERE seq = ?", [*values.values(), row["seq"]])
     content = values.get("content", row["content"])
     previous_content = None if content == row["content"] else row["content"]
-    database.run(
-        "INSERT INTO history (record, created_at, event_type, actor_id, reason, previous_content)"
-        " VALUES (?, ?, ?, ?, ?, ?)",
-        (row["seq"], now, event, actor, reason, previous_content),
-    )
+    if not quiet or reason == AUDIENCE_CHANGED:
+        database.run(
+            "INSERT INTO history (record, created_at, event_type, actor_id, reason,"
+            " previous_content) VALUES (?, ?, ?, ?, ?, ?)",
+            (row["seq"], now, event, actor, reason, previous_content),
+        )
     if any(values.get(name, row[name]) != row[name] for name in index.INDEXED_COLUMNS):
         index.remove(database, row["seq"])
         if values.get("status", row["status"]) == "active":
@@ -148,7 +169,7 @@ def as_memory(row: Row, score: float | None = None) -> Memory:
         "updated_at": row["updated_at"],
         "similarity_score": score,
         "dedup": None,
-    }
+    } | ({} if row["state"] is None else {"state": row["state"], "topic": row["topic"]})
 
 
 def new_id() -> str:

@@ -4,13 +4,16 @@ from __future__ import annotations
 
 from kemory import clock
 from kemory.vault.database import slots
-from kemory.vault.records import AUDIENCE_CHANGED, PERSONAL
+from kemory.vault.records import AUDIENCE_CHANGED, PERSONAL, UNLISTED_KINDS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from kemory.project import Project
     from kemory.vault.database import Database
     from kemory.vault.interface import Search
+
+IS_LISTED = f"kind NOT IN {UNLISTED_KINDS!r}"
+_IS_LIVE = "status = 'active' AND (expires_at IS NULL OR expires_at > ?)"
 
 
 class Scope:
@@ -54,8 +57,12 @@ def of_history(database: Database) -> Scope:
 
 
 def live(database: Database) -> Scope:
-    is_live = "status = 'active' AND (expires_at IS NULL OR expires_at > ?)"
-    return visible(database).where(is_live, clock.now())
+    """What recall and listings find."""
+    return visible(database).where(f"{_IS_LIVE} AND {IS_LISTED}", clock.now())
+
+
+def live_entries(database: Database, kinds: list[str]) -> Scope:
+    return visible(database).where(_IS_LIVE, clock.now()).among("kind", kinds)
 
 
 def live_in(database: Database, namespaces: list[str]) -> Scope:

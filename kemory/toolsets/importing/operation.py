@@ -9,9 +9,9 @@ from itertools import islice
 
 from kemory import redaction
 from kemory.errors import UsageError
-from kemory.toolsets import drafts
 from kemory.toolsets.importing import readers
 from kemory.toolsets.importing.rows import Checker
+from kemory.vault import drafts
 from kemory.vault.interface import Json, Progress, Vault
 
 BATCH = 1000

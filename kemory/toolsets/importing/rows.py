@@ -10,8 +10,7 @@ from typing import Any
 from kemory import clock, redaction
 from kemory.errors import UsageError
 from kemory.project import Project, key_for_name
-from kemory.toolsets import drafts
-from kemory.vault import naming, records
+from kemory.vault import drafts, naming, records
 from kemory.vault.interface import Draft, Json
 from kemory.vault.remote_import import CARRIED
 

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 FACET_COLUMNS = ("audience", "project", "kind", "namespace", "content_type")
 INDEXED_COLUMNS = (*FACET_COLUMNS, "metadata", "content", "status")
+UNINDEXED_KINDS = ("rule", "task", "message", "agent")
 _SMALL_VAULT = 5000
 _PROBES = 24
 _SAMPLE = 200
@@ -44,7 +45,8 @@ class Match:
 
 
 def add(database: Database, records: Iterable[Row | Json]) -> None:
-    rows = [(record["seq"], _text(record), _facets(record)) for record in records]
+    indexed = (record for record in records if record["kind"] not in UNINDEXED_KINDS)
+    rows = [(record["seq"], _text(record), _facets(record)) for record in indexed]
     database.add_terms(rows)
     waiting = [row[:1] for row in rows]
     database.run_many("INSERT INTO unembedded VALUES (?) ON CONFLICT DO NOTHING", waiting)

@@ -1,19 +1,36 @@
 """Making what someone wants stored fit to store: within the limits, and without secrets."""
 
+from __future__ import annotations
+
 import json
-from collections.abc import Callable
-from typing import Any, cast, get_args
 
 from kemory import clock, text
 from kemory.errors import UsageError
-from kemory.vault.interface import ContentType, Draft, Json, Visibility
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+    from kemory.vault.interface import Draft, Json
 
 MAX_CONTENT = 100_000
 MAX_METADATA = 100_000
 MAX_METADATA_DEPTH = 20
 MIN_TTL, MAX_TTL = 60, 31_536_000
 _MAX_LENGTHS = {"content": MAX_CONTENT, "namespace": 100, "session_id": 200, "team_id": 200}
-_CHOICES = {"content_type": get_args(ContentType), "visibility": get_args(Visibility)}
+_CHOICES = {  # As in `interface.py`, which is too slow an import for hooks.
+    "content_type": (
+        "text",
+        "fact",
+        "preference",
+        "skill",
+        "structured",
+        "conversation",
+        "embedding",
+    ),
+    "visibility": ("agent-private", "user-private", "team", "org-public"),
+}
 
 
 def prepare(fields: Json, *, redact: bool = True) -> tuple[Draft, bool]:
@@ -32,7 +49,7 @@ def prepare(fields: Json, *, redact: bool = True) -> tuple[Draft, bool]:
     if "occurred_at" in given:
         given["occurred_at"] = clock.parse(given["occurred_at"])
 
-    safe: Json = _each_text(redaction.strip_private, given)
+    safe = _each_text(redaction.strip_private, given)
     if "content" in safe:
         safe["content"] = safe["content"].strip()
         if not safe["content"]:
@@ -40,7 +57,7 @@ def prepare(fields: Json, *, redact: bool = True) -> tuple[Draft, bool]:
     if redact:
         for name in safe.keys() & {"content", "metadata", "namespace", "session_id"}:
             safe[name] = redaction.redact_data(safe[name])
-    return cast(Draft, safe), safe != given
+    return safe, safe != given
 
 
 def in_range(name: str, value: float, lowest: float, highest: float) -> None:

@@ -1,0 +1,61 @@
+"""The toolsets beside memory, and which of them are on. Hooks import this too.
+
+Each is a package here, with a `toolset` in `tools.py` and `sections` in `briefing.py`.
+"""
+
+from __future__ import annotations
+
+import sys
+
+from kemory import config
+from kemory.errors import UsageError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+    from types import ModuleType
+
+    from kemory.project import Project
+    from kemory.toolsets.brief import Section
+    from kemory.toolsets.tool import Toolset
+    from kemory.vault.interface import EntryStore
+
+ALWAYS_ON = "memory"
+# In the order of their sections in the brief.
+OPTIONAL = {
+    "rules": "Rules that you have verified, and a guard that enforces them",
+    "journal": "Decisions, goals, lessons, known failures and handoffs",
+    "team": "Tasks, messages and file reservations shared between agents",
+}
+
+
+def enabled() -> list[str]:
+    """Without memory, which is always on."""
+    chosen = _split(config.get("toolsets"))
+    return [name for name in OPTIONAL if name in chosen or "all" in chosen]
+
+
+def named(names: Iterable[str]) -> list[str]:
+    """The optional toolsets among those that a user typed."""
+    chosen = _split(",".join(names))
+    if unknown := [name for name in chosen if name not in (*OPTIONAL, ALWAYS_ON, "all")]:
+        raise UsageError(f"There is no toolset {unknown[0]!r}. There are: {', '.join(OPTIONAL)}.")
+    return [name for name in OPTIONAL if name in chosen or "all" in chosen]
+
+
+def load(names: Iterable[str]) -> list[Toolset]:
+    return [_module(name if name == ALWAYS_ON else f"{name}.tools").toolset for name in names]
+
+
+def sections(entries: EntryStore, project: Project, names: Iterable[str]) -> list[Section]:
+    """What these toolsets put at the top of the brief."""
+    return [one for name in names for one in _module(f"{name}.briefing").sections(entries, project)]
+
+
+def _split(listed: str) -> list[str]:
+    return listed.lower().replace(",", " ").split()
+
+
+def _module(name: str) -> ModuleType:
+    __import__(f"kemory.toolsets.{name}")  # importlib is one more import for a hook.
+    return sys.modules[f"kemory.toolsets.{name}"]
