@@ -86,6 +86,15 @@ def kemory():
     return Kemory()
 
 
+@pytest.fixture(scope="session")
+def postgres():
+    """Shared, so a test that stops PostgreSQL starts its own."""
+    from tests.real.postgres import Postgres
+
+    with Postgres() as running:
+        yield running
+
+
 @pytest.fixture
 def make_repo(home):
     def make(path, remote=None):

@@ -68,12 +68,16 @@ CREATE INDEX idempotent_writes_by_time ON idempotent_writes (created_at)
 MIGRATIONS = [_FIRST]
 
 
+def require_known(version: int, migrations: list[str]) -> None:
+    if version > len(migrations):
+        raise KemoryError("A newer kemory has written this database. Upgrade this server.")
+
+
 def migrate(database: Database) -> None:
     with database:
         database.run("CREATE TABLE IF NOT EXISTS server_format (version INTEGER PRIMARY KEY)")
         version = database.value("SELECT max(version) FROM server_format") or 0
-        if version > len(MIGRATIONS):
-            raise KemoryError("A newer kemory has written this database. Upgrade this server.")
+        require_known(version, MIGRATIONS)
         for number, migration in enumerate(MIGRATIONS[version:], version + 1):
             for statement in migration.split(";\n"):
                 database.run(statement)

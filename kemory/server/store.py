@@ -1,37 +1,44 @@
 """Where a server keeps everything: an SQLite file of its own, or PostgreSQL."""
 
-import queue
+import os
+import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
+from typing import Protocol
 
+from kemory import paths
+from kemory.errors import UsageError
 from kemory.project import Project
 from kemory.server import schema
+from kemory.server.sqlite import SqlitePool
 from kemory.vault.access import Viewer
 from kemory.vault.database import Database
 from kemory.vault.embedded import EmbeddedVault
+
+CONNECTIONS = 16  # For each worker.
+
+
+class Pool(Protocol):
+    def lend(self) -> AbstractContextManager[Database]: ...
+    def alone(self, database: Database, job: str) -> AbstractContextManager[bool]: ...
+    def close(self) -> None: ...
 
 
 class Store:
     """Safe to share between threads. Opening one brings the schema up to date."""
 
-    def __init__(self, path: str) -> None:
-        self._path = path
-        self._idle: queue.LifoQueue[Database] = queue.LifoQueue()
-        with self.database() as database:
-            schema.migrate(database)
+    def __init__(self, pool: Pool) -> None:
+        self._pool = pool
+        try:
+            with self.database() as database:
+                schema.migrate(database)
+        except BaseException:
+            pool.close()
+            raise
 
-    @contextmanager
-    def database(self) -> Iterator[Database]:
+    def database(self) -> AbstractContextManager[Database]:
         """A connection without a viewer: for accounts, never for records."""
-        try:
-            database = self._idle.get_nowait()
-        except queue.Empty:
-            database = Database(self._path)
-        try:
-            yield database
-        finally:
-            database.viewer = None
-            self._idle.put(database)
+        return self._pool.lend()
 
     @contextmanager
     def vault(self, viewer: Viewer, project: Project, author: str) -> Iterator[EmbeddedVault]:
@@ -40,12 +47,19 @@ class Store:
             yield EmbeddedVault(database, project, author)
 
     def close(self) -> None:
-        while not self._idle.empty():
-            self._idle.get().close()
+        self._pool.close()
 
 
 def open_store(url: str | None) -> Store:
     """`url` is what `--database` was given."""
-    from kemory import paths
+    url = url or os.path.join(paths.private_folder(), "server.db")
+    scheme, _, rest = url.partition("://")
+    if scheme.lower() in ("postgresql", "postgres"):
+        from kemory.server.postgres.pool import PostgresPool
 
-    return Store(url or f"{paths.private_folder()}/server.db")
+        return Store(PostgresPool(f"postgresql://{rest}", CONNECTIONS))
+    if scheme.lower() == "sqlite" and len(rest) > 1 and rest.startswith("/"):
+        url = re.sub(r"^/+(?=/|[A-Za-z]:)", "", rest)
+    elif re.search(r"://|^\w\w+:|\b(host|dbname|password)=", url):
+        raise UsageError("--database takes postgresql://…, sqlite:///PATH or the path of a file.")
+    return Store(SqlitePool(os.path.abspath(os.path.expanduser(url)), CONNECTIONS))

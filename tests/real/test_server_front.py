@@ -24,8 +24,8 @@ MEMORIES = "/api/v1/memories"
 
 
 @pytest.fixture
-def database_url():
-    return None
+def database_url(postgres):
+    return postgres.new_database()
 
 
 @pytest.fixture
@@ -128,8 +128,8 @@ def test_schemathesis_finds_no_fault_and_the_document_is_true(server):
     assert f"POST {MEMORIES} 201" in server.log and "A request failed" not in server.log
 
 
-def test_two_workers_sum_their_metrics_and_finish_a_write_before_stopping(tmp_path):
-    with Server(tmp_path / "server", None, "--workers", 2) as server:
+def test_two_workers_sum_their_metrics_and_finish_a_write_before_stopping(tmp_path, database_url):
+    with Server(tmp_path / "server", database_url, "--workers", 2) as server:
         key = server.add_user("ada@example.com")
         user = server.client(key)
         with ThreadPoolExecutor(8) as pool:

@@ -3,10 +3,12 @@ import pytest
 from tests.server.running import Server
 
 
-@pytest.fixture(scope="module")
-def database_url():
+@pytest.fixture(scope="module", params=["sqlite", pytest.param("postgres", marks=pytest.mark.real)])
+def database_url(request):
     """None is SQLite."""
-    return
+    if request.param == "sqlite":
+        return None
+    return request.getfixturevalue("postgres").new_database()
 
 
 @pytest.fixture(scope="module")

@@ -54,8 +54,9 @@ def add(database: Database, records: Iterable[Row | Json]) -> None:
 
 def remove(database: Database, seq: int) -> None:
     database.run("DELETE FROM search_index WHERE rowid = ?", (seq,))
-    database.run("DELETE FROM vectors WHERE record = ?", (seq,))
+    # In this order: on PostgreSQL the first waits for a vector that is being saved.
     database.run("DELETE FROM unembedded WHERE record = ?", (seq,))
+    database.run("DELETE FROM vectors WHERE record = ?", (seq,))
 
 
 class Reader:

@@ -1,0 +1,1 @@
+"""The server's store on PostgreSQL. Only what differs from SQLite is here."""

@@ -1,0 +1,145 @@
+"""The vault's `Database`, on one connection to PostgreSQL."""
+
+import uuid
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import psycopg
+from psycopg.pq import TransactionStatus
+
+from kemory.errors import KemoryError
+from kemory.server.postgres import dialect, failures, tables, words
+from kemory.server.schema import require_known
+from kemory.vault.database import Database, Row
+
+LOCK = "hashtextextended('kemory ' || ?, 0)"  # An advisory lock's number, from its name.
+_STREAMED_AT_ONCE = 200
+
+
+@contextmanager
+def explained() -> Iterator[None]:
+    try:
+        yield
+    except psycopg.Error as error:
+        raise failures.explain(error) from None
+
+
+class PostgresDatabase(Database):
+    """An organisation's writes take turns, as all do in SQLite. So do writes to accounts."""
+
+    path = "PostgreSQL"
+
+    def __init__(self, connection: psycopg.Connection[Any]) -> None:
+        self._link = connection
+        self._depth = 0
+
+    def run(self, sql: str, values: Sequence[object] = ()) -> list[Row]:
+        with explained():
+            cursor = self._link.execute(dialect.translate(sql), values)
+            return cursor.fetchall() if cursor.rownumber is not None else []
+
+    def run_many(self, sql: str, rows: Iterable[Sequence[object]]) -> None:
+        with explained():
+            self._link.cursor().executemany(dialect.translate(sql), rows)
+
+    def stream(self, sql: str, values: Sequence[object] = ()) -> Iterator[Row]:
+        # Held, so that a slow reader keeps no transaction open.
+        name = f"stream_{uuid.uuid4().hex}"
+        with explained(), psycopg.RawServerCursor(self._link, name, withhold=True) as cursor:
+            cursor.itersize = _STREAMED_AT_ONCE
+            yield from cursor.execute(dialect.translate(sql), values)
+
+    def add_terms(self, rows: list[tuple[int, str, str]]) -> None:
+        documents = [(seq, *words.document(text, facets)) for seq, text, facets in rows]
+        self.run_many(
+            "INSERT INTO search_index SELECT $1, CASE WHEN $3 THEN terms ELSE strip(terms) END"
+            " FROM to_tsvector('kemory', $2) AS terms",
+            documents,
+        )
+
+    def newest_holding(self, groups: list[list[str]], limit: int) -> list[int]:
+        found: list[int] = self.value(
+            "SELECT ARRAY(SELECT rowid FROM search_index WHERE terms @@ to_tsquery('kemory', ?)"
+            " ORDER BY rowid DESC LIMIT ?)",
+            (words.query(groups), limit),
+        )
+        return found
+
+    def set_hurried(self, hurried: bool, wait_ms: int = 50) -> None:
+        """Nothing to set: only `with database:` waits its turn."""
+
+    def run_if_free(self, *statements: tuple[str, Sequence[object]]) -> None:
+        with suppress(KemoryError), self.out_of_turn():
+            if not self._depth:
+                self.run("SET LOCAL lock_timeout = 50; SET LOCAL synchronous_commit = off")
+            for sql, values in statements:
+                self.run(sql, values)
+
+    @contextmanager
+    def out_of_turn(self) -> Iterator[None]:
+        """A transaction that waits for no other write. Its failure spares one that is around it."""
+        with explained(), self._link.transaction():
+            yield
+
+    def scrub(self) -> None:
+        """No row holds deleted text, and autovacuum frees the space that did."""
+
+    def close(self) -> None:
+        """The connection is the pool's."""
+
+    def __enter__(self) -> None:
+        if not self._depth:
+            self._begin()
+            try:
+                self._version()  # A newer replica may have migrated it.
+            except KemoryError:
+                self._roll_back()
+                raise
+        self._depth += 1
+
+    def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
+        self._depth -= 1
+        if self._depth:
+            return
+        if error_type:
+            self._roll_back()
+        elif self._link.info.transaction_status == TransactionStatus.INERROR:
+            self._roll_back()  # COMMIT would do the same, and report success.
+            raise KemoryError("PostgreSQL refused part of the write, so none was kept. Try again.")
+        else:
+            self.run("COMMIT")
+
+    def migrate(self) -> None:
+        if self.value("SHOW server_encoding") != "UTF8":
+            raise KemoryError("The database must be in UTF-8. Make one with `createdb -E UTF8`.")
+        self._begin()
+        try:
+            self.run("CREATE TABLE IF NOT EXISTS vault_format (version INTEGER PRIMARY KEY)")
+            version = self._version()
+            for number, migration in enumerate(tables.MIGRATIONS[version:], version + 1):
+                for statement in migration.split(";\n"):
+                    self.run(statement)
+                self.run("INSERT INTO vault_format VALUES (?)", (number,))
+            self.run("COMMIT")
+        finally:
+            self._roll_back()
+
+    def _begin(self) -> None:
+        # Whatever the default, so that each statement sees what the last holder of the lock wrote.
+        self.run("BEGIN ISOLATION LEVEL READ COMMITTED")
+        try:
+            turn = self.viewer.org if self.viewer else "accounts"
+            self.run(f"SELECT pg_advisory_xact_lock({LOCK})", (turn,))
+        except KemoryError:
+            self._roll_back()
+            raise
+
+    def _roll_back(self) -> None:
+        with suppress(psycopg.Error):  # The connection is lost, and the transaction with it.
+            self._link.rollback()
+
+    def _version(self) -> int:
+        version: int = self.value("SELECT coalesce(max(version), 0) FROM vault_format")
+        require_known(version, tables.MIGRATIONS)
+        return version

@@ -1,0 +1,58 @@
+"""A bounded pool of connections to the server's own SQLite file."""
+
+import queue
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from filelock import FileLock, Timeout
+
+from kemory.errors import KemoryError, Unavailable
+from kemory.vault.database import LOCK_WAIT_SECONDS, Database
+
+
+class SqlitePool:
+    def __init__(self, path: str, size: int) -> None:
+        self._path = path
+        self._places = threading.Semaphore(size)
+        self._idle: queue.LifoQueue[Database] = queue.LifoQueue()
+        try:
+            self._idle.put(Database(path))
+        except OSError as error:
+            raise KemoryError(
+                f"Cannot make the SQLite file: {error.strerror}. Check --database."
+            ) from None
+
+    @contextmanager
+    def lend(self) -> Iterator[Database]:
+        if not self._places.acquire(timeout=LOCK_WAIT_SECONDS):
+            raise Unavailable("The server is busy. Try again.")
+        try:
+            try:
+                database = self._idle.get_nowait()
+            except queue.Empty:
+                database = Database(self._path)
+            try:
+                yield database
+            finally:
+                database.viewer = None
+                self._idle.put(database)
+        finally:
+            self._places.release()
+
+    @contextmanager
+    def alone(self, database: Database, job: str) -> Iterator[bool]:
+        """Whether no other process is doing that job. If so, none starts meanwhile."""
+        lock = FileLock(f"{database.path}-{job}.lock", timeout=0, mode=0o600)
+        try:
+            lock.acquire()
+        except Timeout:
+            pass
+        try:
+            yield lock.is_locked
+        finally:
+            lock.release()
+
+    def close(self) -> None:
+        while not self._idle.empty():
+            self._idle.get().close()
