@@ -54,7 +54,9 @@ def remember(
         Visibility | None,
         typer.Option(metavar="WHO", help="user-private, agent-private, team or org-public."),
     ] = None,
-    team: Annotated[str | None, typer.Option(help="The team's id, for team visibility.")] = None,
+    team: Annotated[
+        str | None, typer.Option(help="For team visibility: its id or, on your own server, name.")
+    ] = None,
     session: Annotated[str | None, typer.Option(help="A session id to group by.")] = None,
     occurred_at: Annotated[str | None, typer.Option(help="When it happened (ISO 8601).")] = None,
     force: Annotated[

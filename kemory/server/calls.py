@@ -65,7 +65,18 @@ async def _caller(
     _key: Annotated[object, Security(APIKeyHeader(name="X-API-Key", auto_error=False))],
     _bearer: Annotated[object, Security(HTTPBearer(auto_error=False))],
 ) -> Viewer:
+    if request.query_params:
+        _refuse_unknown_parameters(request)
     return cast(Viewer, request.state.viewer)
+
+
+def _refuse_unknown_parameters(request: Request) -> None:
+    """On the documented routes, where an ignored filter would pass for an answer."""
+    methods = request.app.openapi()["paths"].get(request.scope["route"].path_format, {})
+    if documented := methods.get(request.method.lower()):
+        known = [one["name"] for one in documented.get("parameters", []) if one["in"] == "query"]
+        if request.query_params.keys() - known:
+            raise UsageError(f"Unknown query parameter. It takes: {', '.join(known) or 'none'}.")
 
 
 Caller = Annotated[Viewer, Depends(_caller)]

@@ -16,7 +16,7 @@ from kemory.server.options import Options
 from kemory.vault.access import Viewer
 
 # Every other path needs a key or a token, whatever its route declares.
-_PUBLIC = ("/api/v1/server", "/metrics", "/openapi.json")
+_PUBLIC = ("/api/v1/server", "/openapi.json")
 _PUBLIC_FOLDERS = ("/health/", "/.well-known/")
 _CALLER_LEFT = 499
 

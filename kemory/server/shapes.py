@@ -29,6 +29,9 @@ Limit = Annotated[int, Field(ge=1, le=memory.MAX_PAGE)]
 
 
 class Body(BaseModel):
+    # An ignored filter would give a wrong answer, and an ignored field would be lost.
+    model_config = ConfigDict(extra="forbid")
+
     def given(self) -> Json:
         return {name: value for name, value in self if value is not None}
 

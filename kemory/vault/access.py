@@ -26,6 +26,7 @@ class Viewer:
     may_write: bool = True
     is_admin: bool = False
     teams: dict[str, bool] = field(default_factory=dict)  # By id: whether they may write there.
+    team_ids: dict[str, str] = field(default_factory=dict)  # By name.
 
     @property
     def owner(self) -> str:
@@ -44,7 +45,8 @@ class Viewer:
         if visibility != "team":
             audience = self._audiences()[visibility]
             return {"visibility": visibility, "team_id": None, "audience": audience}
-        if not self.teams.get(team or ""):
+        team = self._team_id(team or "")
+        if not self.teams.get(team):
             raise Forbidden("You cannot write to that team. `kemory whoami` lists yours.")
         return {"visibility": visibility, "team_id": team, "audience": f"team {team}"}
 
@@ -67,6 +69,13 @@ class Viewer:
         self.require_writing()
         if row["owner"] != self.owner and not self.is_admin:
             raise Forbidden("Only its author or an administrator can do that.")
+
+    def _team_id(self, given: str) -> str:
+        """From its id, or its name in any case."""
+        if given in self.teams:
+            return given
+        alike = [team for name, team in self.team_ids.items() if name.lower() == given.lower()]
+        return self.team_ids.get(given) or (alike[0] if len(alike) == 1 else given)
 
     def _audiences(self) -> dict[str, str]:
         return {

@@ -80,7 +80,7 @@ def _check(fields: Json) -> None:
         if fields.get(name, choices[0]) not in choices:
             raise UsageError(f"The {name} must be one of: {', '.join(choices)}.")
     if fields.get("visibility") == "team" and "team_id" not in fields:
-        raise UsageError("Visibility `team` needs the team's id: pass --team.")
+        raise UsageError("Visibility `team` needs a team: pass --team.")
     if fields.get("ttl_seconds"):
         in_range("The time to live, in seconds,", fields["ttl_seconds"], MIN_TTL, MAX_TTL)
     metadata = fields.get("metadata", {})

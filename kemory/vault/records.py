@@ -122,7 +122,8 @@ def change(
         if values["audience"] != row["audience"]:
             if row["owner"] != viewer.owner:
                 raise Forbidden("Only its author can change who sees a memory.")
-            reason = AUDIENCE_CHANGED
+            was_one_keys = row["visibility"] == "agent-private"
+            reason = f"{AUDIENCE_CHANGED} by {viewer.agent}" if was_one_keys else AUDIENCE_CHANGED
     assignments = ", ".join(f"{name} = ?" for name in values)
     database.run(f"UPDATE records SET {assignments} WHERE seq = ?", [*values.values(), row["seq"]])
     content = values.get("content", row["content"])

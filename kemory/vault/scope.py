@@ -47,12 +47,17 @@ def visible(database: Database) -> Scope:
 
 def of_history(database: Database) -> Scope:
     """On `history` with its row of `records`. Sharing a record does not share its past."""
+    if not database.viewer:
+        return Scope("TRUE")
     return Scope(
-        "(records.owner = ? OR NOT EXISTS (SELECT 1 FROM history AS later"
+        "NOT EXISTS (SELECT 1 FROM history AS later"
         " WHERE later.record = history.record AND later.seq >= history.seq"
-        " AND later.event_type = 'updated' AND later.reason = ?))",
+        " AND later.event_type = 'updated' AND later.reason LIKE ?"
+        " AND NOT (records.owner = ? AND later.reason IN (?, ?)))",
+        f"{AUDIENCE_CHANGED}%",
         database.owner,
         AUDIENCE_CHANGED,
+        f"{AUDIENCE_CHANGED} by {database.viewer.agent}",
     )
 
 

@@ -75,5 +75,7 @@ def _viewer(database: Database, member: Member, agent: str, *, may_write: bool) 
     role = members.role_of(database, member)
     if not role:
         raise SignedOut(_REMOVED)
-    writable = {team["team_id"]: team["can_write"] for team in teams.of(database, member)}
-    return Viewer(member.org, member.user, agent, may_write, role == "admin", writable)
+    joined = teams.of(database, member)
+    writable = {team["team_id"]: team["can_write"] for team in joined}
+    ids = {team["name"]: team["team_id"] for team in joined}
+    return Viewer(member.org, member.user, agent, may_write, role == "admin", writable, ids)

@@ -1,17 +1,17 @@
 """Who the caller is, and their API keys. The protocol calls a key's holder an agent."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Literal
 from uuid import UUID
 
-from fastapi import APIRouter, HTTPException, Request
+from fastapi import APIRouter, Request
 from pydantic import BaseModel, Field, StrictBool
 
-from kemory.errors import UsageError
+from kemory.errors import Conflict
 from kemory.server.accounts import keys, names, users
 from kemory.server.accounts.members import Member
-from kemory.server.calls import Caller
+from kemory.server.calls import Call, Caller, VaultCall
 from kemory.vault.access import Viewer
 from kemory.vault.database import Database
 from kemory.vault.interface import Json
@@ -59,9 +59,9 @@ def telemetry(request: Request, caller: Caller) -> Json:
 
 
 @router.put("/user/telemetry-preference")
-def choose_telemetry(request: Request, caller: Caller, choice: TelemetryChoice) -> Json:
-    with _writing(request, caller) as database:
-        return users.telemetry(database, caller.user, choice.opted_in)
+def choose_telemetry(call: Call, choice: TelemetryChoice) -> Json:
+    user = call.viewer.user
+    return call.write(lambda vault: users.telemetry(vault.database, user, choice.opted_in))
 
 
 @router.get("/agents")
@@ -70,41 +70,31 @@ def list_keys(request: Request, caller: Caller) -> list[Json]:
         return keys.every(database, _member(caller))
 
 
-# No idempotency key applies here: repeating the reply would mean storing the secret.
 @router.post("/agents", status_code=201)
-def create_key(request: Request, caller: Caller, agent: NewAgent) -> Json:
+def create_key(call: Call, agent: NewAgent) -> Json:
     writes = any(declared.scope == "memory:write" for declared in agent.declared_scopes)
-    with _writing(request, caller) as database:
-        return keys.create(
-            database, _member(caller), agent.agent_name, agent.agent_description, may_write=writes
-        )
+    name, description = agent.agent_name, agent.agent_description
+    return _with_secret(_write(call, keys.create, name, description, may_write=writes))
 
 
 @router.post("/agents/{agent_id}/rotate-key")
-def rotate_key(request: Request, caller: Caller, agent_id: UUID) -> Json:
-    with _writing(request, caller) as database:
-        return keys.rotate(database, _member(caller), str(agent_id))
+def rotate_key(call: Call, agent_id: UUID) -> Json:
+    return _with_secret(_write(call, keys.rotate, str(agent_id)))
 
 
 @router.post("/agents/{agent_id}/approve")
-def approve_key(request: Request, caller: Caller, agent_id: UUID) -> Json:
-    with _writing(request, caller) as database:
-        return keys.approve(database, _member(caller), str(agent_id))
+def approve_key(call: Call, agent_id: UUID) -> Json:
+    return _write(call, keys.approve, str(agent_id))
 
 
 @router.post("/agents/{agent_id}/revoke")
-def revoke_key(request: Request, caller: Caller, agent_id: UUID) -> Json:
-    with _writing(request, caller) as database:
-        return keys.revoke(database, _member(caller), str(agent_id))
+def revoke_key(call: Call, agent_id: UUID) -> Json:
+    return _write(call, keys.revoke, str(agent_id))
 
 
 @router.delete("/agents/{agent_id}", status_code=204)
-def delete_key(request: Request, caller: Caller, agent_id: UUID) -> None:
-    with _writing(request, caller) as database:
-        try:
-            keys.delete(database, _member(caller), str(agent_id))
-        except UsageError as error:
-            raise HTTPException(400, str(error)) from None  # Clients look for this status.
+def delete_key(call: Call, agent_id: UUID) -> None:
+    _write(call, keys.delete, str(agent_id))
 
 
 def _member(caller: Viewer) -> Member:
@@ -117,8 +107,16 @@ def _reading(request: Request) -> Iterator[Database]:
         yield database
 
 
-@contextmanager
-def _writing(request: Request, caller: Viewer) -> Iterator[Database]:
-    caller.require_writing()
-    with _reading(request) as database:
-        yield database
+def _write(call: VaultCall, change: Callable[..., Json | None], *given: str, **more: bool) -> Json:
+    member = _member(call.viewer)
+    return call.write(lambda vault: change(vault.database, member, *given, **more)) or {}
+
+
+def _with_secret(key: Json) -> Json:
+    """A repeated request cannot get the first one's reply, since no secret is stored."""
+    if not key["api_key"]:
+        raise Conflict(
+            "That was done already, and its key cannot be shown again. "
+            f"For a new one: kemory keys rotate {key['agent_id']}"
+        )
+    return key

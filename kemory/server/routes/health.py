@@ -1,4 +1,4 @@
-"""What anyone may ask: whether the server works, and how to sign in to it."""
+"""Whether the server works, how busy it is, and how to sign in to it."""
 
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import PlainTextResponse
@@ -7,6 +7,7 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from kemory import __version__
 from kemory.errors import KemoryError, NotFound, Unavailable
 from kemory.server import failures, mcp, metrics
+from kemory.server.calls import Caller
 from kemory.vault.interface import Json
 
 router = APIRouter(tags=["server"])
@@ -29,7 +30,8 @@ def ready(request: Request) -> Json:
 
 
 @router.get("/metrics", response_class=PlainTextResponse)
-def prometheus() -> Response:
+def prometheus(_: Caller) -> Response:
+    """For any key, even one that can only read."""
     return Response(metrics.report(), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
 

@@ -30,6 +30,8 @@ UtcOffset = Annotated[
 @router.post(MEMORIES, status_code=201, response_model=shapes.Memory)
 def store(call: Call, draft: shapes.NewMemory) -> Json:
     """An exact repeat gives the memory that is there, with `dedup` set."""
+    if draft.team_id and draft.visibility != "team":
+        raise UsageError("A team goes with the visibility `team`: add --visibility team.")
     return call.write(lambda vault: memory.store(vault, **draft.given()))
 
 
