@@ -210,3 +210,27 @@ def test_a_traceback_is_logged_without_its_messages():
         record = logging.LogRecord("mcp", 40, "a.py", 1, MARK, (), (ValueError, error, None))
     line = Discreet().format(record)
     assert MARK not in line and "KeyError" in line and "test_front.py" in line
+
+
+def test_a_field_or_filter_that_would_be_ignored_is_refused(user):
+    dated = user.post(f"{MEMORIES}/search", json={"date_from": "2027-01-01"})
+    assert dated.status_code == 422 and "date_from" in dated.text
+    assert user.post(MEMORIES, json={"content": "Tagged", "tags": ["a"]}).status_code == 422
+    assert user.post(MEMORIES, json={"content": "Shared", "team_id": "a"}).status_code == 400
+    filtered = user.get(f"{MEMORIES}/export?namespace=user:notes")
+    assert filtered.status_code == 400 and "everything" in filtered.text
+
+
+def test_a_key_is_made_rotated_and_deleted_once_for_an_idempotency_key(server, user):
+    def twice(method, path, **body):
+        headers = {"Idempotency-Key": f"{method} {path}"}
+        return [user.request(method, path, json=body, headers=headers) for _ in range(2)]
+
+    made, again = twice("POST", "/api/v1/agents", agent_name="once")
+    assert (made.status_code, again.status_code) == (201, 409)
+    key = f"/api/v1/agents/{made.json()['agent_id']}"
+    rotated, again = twice("POST", f"{key}/rotate-key")
+    assert again.status_code == 409 and "keys rotate" in again.text
+    assert server.client(rotated.json()["api_key"]).get("/api/v1/me").is_success
+    assert [reply.json()["status"] for reply in twice("POST", f"{key}/revoke")] == ["revoked"] * 2
+    assert [reply.status_code for reply in twice("DELETE", key)] == [204, 204]
