@@ -9,6 +9,7 @@ import typer
 from kemory.cli import output, server_admin
 from kemory.errors import KemoryError, UsageError
 from kemory.server.options import Options
+from kemory.toolsets import catalog
 
 _EXTRA = ("fastapi", "limits", "mcp", "prometheus_client", "psycopg", "uvicorn")
 
@@ -39,7 +40,7 @@ def run(
         typer.Option(
             metavar="URL",
             envvar="KEMORY_DATABASE_URL",
-            help="A postgresql:// URL. Default: an SQLite file in the state folder.",
+            help="A postgresql:// URL, or an SQLite file. Default: one in the state folder.",
         ),
     ] = None,
     workers: Annotated[int, _option("workers", "N", "Processes.", min=1, max=64)] = Options.workers,
@@ -63,6 +64,9 @@ def run(
         list[str] | None,
         _option("allow-origin", "URL", "Accept requests with this Origin header. Repeatable."),
     ] = None,
+    toolsets: Annotated[
+        str, _option("toolsets", "LIST", "More tools for clients that use MCP over HTTP.")
+    ] = "",
     proxies: Annotated[
         str, _option("proxies", "LIST", "Addresses or networks whose X-Forwarded-* is believed.")
     ] = Options.proxies,
@@ -101,6 +105,7 @@ def run(
         email_domains=[names.domain(one) for one in email_domains or []],
         public_url=public_url,
         origins=[origin.lower().rstrip("/") for origin in origins or []],
+        toolsets=catalog.named([toolsets]),
         proxies=proxies,
         max_body=max_body,
         max_import=max_import,

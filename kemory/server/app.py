@@ -30,12 +30,13 @@ MCP is at `/mcp/v1` and `/mcp`.
 
 def create() -> FastAPI:
     options = handed_over()
-    sessions = mcp.sessions(options.max_body)
+    sessions = mcp.sessions(options.max_body, options.toolsets)
     store = open_store(options.database)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         with closing(store):
+            store.embedding.start()
             async with sessions.run():
                 yield
 

@@ -4,11 +4,16 @@ import queue
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 from filelock import FileLock, Timeout
 
 from kemory.errors import KemoryError, Unavailable
 from kemory.vault.database import LOCK_WAIT_SECONDS, Database
+from kemory.vault.search.model import Model
+
+if TYPE_CHECKING:  # It needs the `semantic` extra.
+    from kemory.vault.search.vectors import Vectors
 
 
 class SqlitePool:
@@ -16,6 +21,7 @@ class SqlitePool:
         self._path = path
         self._places = threading.Semaphore(size)
         self._idle: queue.LifoQueue[Database] = queue.LifoQueue()
+        self._vectors: dict[Database, Vectors] = {}
         try:
             self._idle.put(Database(path))
         except OSError as error:
@@ -42,7 +48,6 @@ class SqlitePool:
 
     @contextmanager
     def alone(self, database: Database, job: str) -> Iterator[bool]:
-        """Whether no other process is doing that job. If so, none starts meanwhile."""
         lock = FileLock(f"{database.path}-{job}.lock", timeout=0, mode=0o600)
         try:
             lock.acquire()
@@ -52,6 +57,16 @@ class SqlitePool:
             yield lock.is_locked
         finally:
             lock.release()
+
+    def prepare_vectors(self) -> None:
+        """SQLite needs nothing more."""
+
+    def vectors(self, database: Database, model: Model) -> "Vectors":
+        from kemory.vault.search.vectors import Vectors
+
+        if database not in self._vectors:  # Kept, since each holds the signs that it has read.
+            self._vectors[database] = Vectors(database, model)
+        return self._vectors[database]
 
     def close(self) -> None:
         while not self._idle.empty():

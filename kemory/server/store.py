@@ -4,12 +4,13 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
-from typing import Protocol
 
 from kemory import paths
 from kemory.errors import UsageError
 from kemory.project import Project
 from kemory.server import schema
+from kemory.server.embedding import Embedding
+from kemory.server.pool import Pool
 from kemory.server.sqlite import SqlitePool
 from kemory.vault.access import Viewer
 from kemory.vault.database import Database
@@ -18,17 +19,12 @@ from kemory.vault.embedded import EmbeddedVault
 CONNECTIONS = 16  # For each worker.
 
 
-class Pool(Protocol):
-    def lend(self) -> AbstractContextManager[Database]: ...
-    def alone(self, database: Database, job: str) -> AbstractContextManager[bool]: ...
-    def close(self) -> None: ...
-
-
 class Store:
     """Safe to share between threads. Opening one brings the schema up to date."""
 
     def __init__(self, pool: Pool) -> None:
         self._pool = pool
+        self.embedding = Embedding(pool)
         try:
             with self.database() as database:
                 schema.migrate(database)
@@ -44,9 +40,10 @@ class Store:
     def vault(self, viewer: Viewer, project: Project, author: str) -> Iterator[EmbeddedVault]:
         with self.database() as database:
             database.viewer = viewer
-            yield EmbeddedVault(database, project, author)
+            yield EmbeddedVault(database, project, author, self.embedding.meaning(database))
 
     def close(self) -> None:
+        self.embedding.stop()
         self._pool.close()
 
 

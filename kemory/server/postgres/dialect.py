@@ -40,7 +40,7 @@ class _Row(tuple[Any, ...]):
         return list(self.places)
 
     def __getitem__(self, key: Any) -> Any:
-        return tuple.__getitem__(self, self.places.get(key, key) if type(key) is str else key)
+        return tuple.__getitem__(self, self.places[key] if type(key) is str else key)
 
 
 def rows(cursor: Cursor[Any]) -> Callable[[Sequence[Any]], Any]:

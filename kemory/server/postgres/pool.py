@@ -3,16 +3,20 @@
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
 from psycopg_pool import ConnectionPool
 
-from kemory.errors import UsageError
+from kemory.errors import KemoryError, Unavailable, UsageError
 from kemory.server.postgres import dialect
 from kemory.server.postgres.database import LOCK, PostgresDatabase, explained
 from kemory.vault.database import LOCK_WAIT_SECONDS, Database
+from kemory.vault.search.model import Model
+
+if TYPE_CHECKING:  # It needs the `semantic` extra.
+    from kemory.vault.search.vectors import Vectors
 
 WAIT_SECONDS = 5
 _UNLESS_GIVEN = {
@@ -74,13 +78,35 @@ class PostgresPool:
 
     @contextmanager
     def alone(self, database: Database, job: str) -> Iterator[bool]:
-        """Whether no other process is doing that job. If so, none starts meanwhile."""
         is_ours = database.value(f"SELECT pg_try_advisory_lock({LOCK})", (job,))
         try:
             yield is_ours
         finally:
             if is_ours:
                 database.run(f"SELECT pg_advisory_unlock({LOCK})", (job,))
+
+    def prepare_vectors(self) -> None:
+        with self.lend() as database, database:
+            try:
+                database.run("CREATE EXTENSION IF NOT EXISTS vector")
+                version = database.value(
+                    "SELECT string_to_array(extversion, '.')::int[] FROM pg_extension"
+                    " WHERE extname = 'vector'"
+                )
+            except Unavailable:
+                raise
+            except KemoryError:
+                version = []
+            if version < [0, 8]:
+                raise KemoryError(
+                    "The database lacks pgvector 0.8 or later. Install it, run "
+                    "`CREATE EXTENSION vector` as a superuser, and restart this server."
+                )
+
+    def vectors(self, database: Database, model: Model) -> "Vectors":
+        from kemory.server.postgres.vectors import PostgresVectors
+
+        return PostgresVectors(database, model)
 
     def close(self) -> None:
         self._pool.close()

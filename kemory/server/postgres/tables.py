@@ -5,7 +5,7 @@ from kemory.vault.migrations import RECORDS
 # The text search configuration stems like `english`, but drops no stop word.
 # Statistics would keep samples of a purged text.
 # `vectors` gets its other column with a model, so that words need no extension.
-_FIRST = r"""
+_FIRST = """
 CREATE TEXT SEARCH DICTIONARY kemory_stems (TEMPLATE = snowball, LANGUAGE = english);
 CREATE TEXT SEARCH CONFIGURATION kemory (COPY = simple);
 ALTER TEXT SEARCH CONFIGURATION kemory ALTER MAPPING REPLACE simple WITH kemory_stems;
@@ -24,9 +24,7 @@ CREATE FUNCTION json_each(counts text) RETURNS TABLE (key text, value bigint)
     AS $$ SELECT key, value::bigint FROM json_each_text(counts::json) $$;
 CREATE FUNCTION json_each(document text, path text) RETURNS TABLE (value text)
     LANGUAGE sql IMMUTABLE ROWS 5
-    AS $$ SELECT json_array_elements_text(
-        replace(replace(document, '\\', '\u005c'), '\u0000', '\ufffd')::json -> substr(path, 3)
-    ) $$
+    AS $$ SELECT json_array_elements_text(document::json -> substr(path, 3)) $$
 """
 
 MIGRATIONS = [f"{RECORDS};{_FIRST}"]
