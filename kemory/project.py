@@ -43,7 +43,7 @@ def key_for_name(name: str) -> str:
     return f"name:{name.lower()}"
 
 
-def find(folder: str | None = None) -> Project:
+def find(folder: str | None = None, *, with_settings: bool = True) -> Project:
     start = os.path.realpath(folder or os.getcwd())
     above = _folders_up_from(start)
     home = os.path.normcase(os.path.realpath(os.path.expanduser("~")))
@@ -53,7 +53,8 @@ def find(folder: str | None = None) -> Project:
 
     # A worktree also goes by the settings of its main checkout, where they may be untracked.
     main = _folders_up_from(_main_root(_common_git_folder(root))) if root else []
-    settings = {folder: _read_settings(folder) for folder in dict.fromkeys([*above, *main])}
+    folders = dict.fromkeys([*above, *main])
+    settings = {folder: _read_settings(folder) if with_settings else {} for folder in folders}
     may_name = [*above[: above.index(root) + 1], main[0]] if root else below_home
     if named_in := next((folder for folder in may_name if settings[folder].get("name")), ""):
         name = str(settings[named_in]["name"]).strip()

@@ -1,9 +1,10 @@
 // Written by `kemory connect`, which replaces it; `kemory disconnect` removes it.
-// OpenCode fails the user's run if a handler throws, so none does.
+// OpenCode fails the user's run if a handler throws, so none does but the guard, to deny a call.
 import { spawn } from "node:child_process"
 
 const KEMORY = __KEMORY_ARGV__
 const AGENT = "__KEMORY_AGENT__"
+const HOOKS = __KEMORY_HOOKS__
 const BRIEF_DEADLINE_MS = 10000 // A backstop: the hook ends itself sooner.
 const LOOKUP_DEADLINE_MS = 1000
 
@@ -105,6 +106,19 @@ export const KemoryMemory = async ({ client, directory }) => {
       const context = (await ask("prompt", payload))?.trim()
       if (!context) return
       parts.push({ id, sessionID, messageID: message.id, type: "text", text: context, synthetic: true })
+    }),
+
+    "tool.execute.before": async (input, output) => {
+      if (!HOOKS.includes("guard")) return
+      const payload = { cwd: directory, tool_name: input?.tool, tool_input: output?.args }
+      const reason = (await ask("guard", payload))?.trim()
+      if (reason) throw new Error(reason)
+    },
+
+    "tool.execute.after": quietly(async ({ tool }, result) => {
+      if (!HOOKS.includes("failure") || tool !== "bash" || !result.metadata.exit) return
+      const fix = await ask("failure", { cwd: directory, tool_name: tool, error: result.output })
+      if (fix) result.output += `\n\n${fix}`
     }),
 
     dispose: quietly(() => Promise.all(pending)),

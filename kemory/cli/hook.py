@@ -25,6 +25,11 @@ def prompt(
 
 
 @app.command()
+def guard(agent: Agent = "claude-code") -> None:
+    """Deny a command or an edit that a verified rule forbids."""
+
+
+@app.command()
 def capture(
     agent: Agent = "claude-code",
     transcript: Annotated[str | None, typer.Option(help="Overrides the input's path.")] = None,
@@ -32,3 +37,8 @@ def capture(
     event: Annotated[str | None, typer.Option(help="Overrides the input's event.")] = None,
 ) -> None:
     """Store the session's new prompts, with secrets redacted."""
+
+
+@app.command()
+def failure(agent: Agent = "claude-code") -> None:
+    """Print the journal's fix for the error of a command that has just failed."""

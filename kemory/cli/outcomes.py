@@ -41,6 +41,24 @@ def connected(
     _report(outcomes, verb, "already connected", steps, summary(invocation, dry_run))
 
 
+def refresh_hooks() -> dict[str, object]:
+    """Update the connected clients' hooks and say so. Returns fields for the command's JSON."""
+    from kemory.connect import operations, registry
+
+    outcomes, hosts = operations.refresh_hooks(), registry.load()
+    for outcome in outcomes:
+        if outcome.error:
+            output.warn(f"{outcome.name} keeps its old hooks: {outcome.error}")
+    changed = [outcome for outcome in outcomes if outcome.changed and not outcome.error]
+    steps = restart_step(changed)
+    steps += [hosts[one.id].next_step for one in changed if hosts[one.id].reviews_hooks]
+    if changed:
+        output.note(f"Updated the hooks of {', '.join(outcome.name for outcome in changed)}.")
+    _show_steps(steps)
+    clients = [{"id": one.id, "changed": one.changed, "error": one.error} for one in outcomes]
+    return {"clients": clients, "next_steps": steps}
+
+
 def restart_step(outcomes: list[Outcome]) -> list[str]:
     stale = (one for one in outcomes if one.changed and not (one.error or one.reopened))
     names = ["the client" if one.id == "custom" else one.name for one in stale if one.installed]
@@ -67,18 +85,22 @@ def _report(
             line += ", and reopened"
         mark = "✓ " if outcome.changed and outcome.installed else "· "
         output.note(output.styled(mark, "green") + output.styled(line))
-    if steps:
-        output.note(output.styled("\nLeft to do:", "bold"))
-        bullets = Table.grid(padding=(0, 1))  # Wraps at words, with a hanging indent.
-        for step in steps:
-            bullets.add_row(" •", output.styled(step))
-        output.note(bullets)
+    _show_steps(steps)
     ok = not any(outcome.error for outcome in outcomes)
     items = [asdict(outcome) | {"changed": outcome.changed} for outcome in outcomes]
     data = data | {"items": items, "next_steps": steps, "ok": ok}
     output.result(data, lambda: _show_plan(outcomes) if data["dry_run"] else None)
     if not ok:
         raise typer.Exit(1)
+
+
+def _show_steps(steps: list[str]) -> None:
+    if steps:
+        output.note(output.styled("\nLeft to do:", "bold"))
+        bullets = Table.grid(padding=(0, 1))  # Wraps at words, with a hanging indent.
+        for step in steps:
+            bullets.add_row(" •", output.styled(step))
+        output.note(bullets)
 
 
 def _show_plan(outcomes: list[Outcome]) -> None:

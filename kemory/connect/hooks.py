@@ -5,24 +5,37 @@ They are appended or changed in place, never moved: Codex approves hooks by posi
 
 import re
 import shlex
-from collections.abc import Collection
 from dataclasses import dataclass
 from itertools import takewhile
 from typing import Any
 
+from kemory import toolsets
 from kemory.connect import commands, locations, templates
-from kemory.connect.commands import Invocation
+from kemory.connect.commands import ON_PATH, Invocation
 from kemory.connect.registry import Event, Hooks
 from kemory.editing.base import lookup
 from kemory.editing.document import Document, KeyPath
+from kemory.toolsets.rules import verified
 
 MEMORY_KINDS = ("session-start", "prompt", "capture")
+_TOOLSET_KINDS = {"journal": "failure", "team": "inbox"}
 
 
 @dataclass(frozen=True)
 class Found:
     kind: str
     at: KeyPath  # Of the handler.
+
+
+def extra_kinds() -> list[str]:
+    """The hooks that run on tool calls, and so are installed only while they have work."""
+    kinds = [_TOOLSET_KINDS[name] for name in toolsets.enabled() if name in _TOOLSET_KINDS]
+    return [*kinds, "guard"] if verified.exist() else kinds
+
+
+def wanted_kinds(invocation: Invocation) -> list[str]:
+    """A repository's files are shared, so they do not follow one person's choices."""
+    return [*MEMORY_KINDS, *([] if invocation.launcher == ON_PATH else extra_kinds())]
 
 
 def find(hooks: Hooks, document: Document, env: str | None = None) -> list[Found]:
@@ -35,13 +48,9 @@ def find(hooks: Hooks, document: Document, env: str | None = None) -> list[Found
     ]
 
 
-def put(
-    hooks: Hooks,
-    invocation: Invocation,
-    document: Document,
-    kinds: Collection[str] = MEMORY_KINDS,
-) -> None:
-    """Leave one handler on each event of these kinds, and no other handler of ours."""
+def put(hooks: Hooks, invocation: Invocation, document: Document) -> None:
+    """Leave one handler on each event of the wanted kinds, and no other handler of ours."""
+    kinds = wanted_kinds(invocation)
     for key, value in hooks.header.items():
         if document.get((key,)) is None:
             document.set((key,), value)
@@ -98,9 +107,8 @@ def _values(hooks: Hooks, event: Event, invocation: Invocation) -> dict[str, Any
 
 def _render(hooks: Hooks, event: Event, values: dict[str, Any]) -> Any:
     handler = templates.fill(hooks.handler | event.handler, values)
-    if not hooks.group:
-        return handler
-    return templates.fill(event.group | hooks.group, values | {"handler": handler})
+    group = event.group | hooks.group
+    return templates.fill(group, values | {"handler": handler}) if group else handler
 
 
 def _drop(hooks: Hooks, document: Document, handlers: list[Found]) -> None:

@@ -8,6 +8,7 @@ from functools import partial
 
 from kemory.connect import (
     desktop,
+    installed,
     locations,
     plans,
     plugins,
@@ -82,6 +83,23 @@ def connect(
             outcome.commands = []
 
     return [_attempt(host, wire) for host in hosts]
+
+
+def refresh_hooks() -> list[Outcome]:
+    """Add and remove the extra kinds of hook, in each client that has hooks of ours."""
+    outcomes = []
+
+    def refresh(host: Host, outcome: Outcome) -> None:
+        place = installed.place(host)
+        if invocation := installed.invocation(place):
+            outcomes.append(outcome)
+            _carry_out(host, outcome, False, desktop.refuse, plans.refresh(place, invocation))
+
+    for host in registry.load().values():
+        outcome = _attempt(host, refresh)
+        if outcome.error and outcome not in outcomes and host.automatic_memory:
+            outcomes.append(outcome)
+    return outcomes
 
 
 def disconnect(

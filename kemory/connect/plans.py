@@ -65,6 +65,15 @@ def connect(host: Host, invocation: Invocation, *, allow_plugin: bool = True) ->
     return plan
 
 
+def refresh(host: Host, invocation: Invocation) -> Plan:
+    """Bring the hooks in line with `hooks.extra_kinds`, and touch no entry."""
+    plan = Plan()
+    if host.hooks:
+        _edit_hooks(plan, host, host.hooks, partial(hooks.put, host.hooks, invocation))
+    _add_scripts(plan, host, invocation)
+    return plan
+
+
 def stand_aside(host: Host, invocation: Invocation, *, with_hooks: bool) -> Plan:
     """Something else gives the client its tools: remove what `connect` would have replaced."""
     plan, env, name = Plan(), invocation.environment.name, invocation.server_name
@@ -130,15 +139,22 @@ def _add(plan: Plan, host: Host, invocation: Invocation) -> None:
     if host.hooks:
         _edit_hooks(plan, host, host.hooks, partial(hooks.put, host.hooks, invocation))
     plan.edit(_server_file(host), partial(entries.put, host.server, invocation))
+    _add_scripts(plan, host, invocation)
+    _remove_replaced(plan, host)
+
+
+def _add_scripts(plan: Plan, host: Host, invocation: Invocation) -> None:
     if folder := host.hook_scripts:
         for event in folder.events:
             file = hook_scripts.file_of(folder, event)
-            plan.rewrite(file, partial(hook_scripts.put, folder, event, invocation))
-            plan.steps.append(hook_scripts.MakeExecutable(file))
+            if event.kind in hooks.wanted_kinds(invocation):
+                plan.rewrite(file, partial(hook_scripts.put, folder, event, invocation))
+                plan.steps.append(hook_scripts.MakeExecutable(file))
+            else:
+                plan.rewrite(file, partial(hook_scripts.remove, None), undo=True)
     if host.script:
         file = locations.choose(host.script.file)
         plan.rewrite(file, partial(scripts.put, host.script, file, invocation))
-        _remove_replaced(plan, host)
 
 
 def _server_file(host: Host) -> Path:

@@ -107,6 +107,7 @@ class Host:
     plugin: Plugin | None = None
     hook_scripts: HookScripts | None = None
     next_step: str = ""
+    reviews_hooks: bool = False  # Whether `next_step` is also due for each new hook.
     run_for_real: bool = False
 
     @property

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from kemory import paths
-from kemory.connect import templates
+from kemory.connect import hooks, templates
 from kemory.connect.commands import Invocation
 from kemory.connect.registry import Script
 from kemory.editing.document import Document
@@ -22,11 +22,20 @@ def is_ours(content: bytes | None, env: str | None = None) -> bool:
     return env is None or not named or named[1] == env.encode()
 
 
+def launches(content: bytes) -> list[str]:
+    """The start of the commands that our plugin runs. Empty for any other file."""
+    found = re.search(rb"^const KEMORY = (\[.*\])", content, re.MULTILINE)
+    return list(json.loads(found[1])) if found and is_ours(content) else []
+
+
 def put(script: Script, file: Path, invocation: Invocation, old: bytes | None) -> bytes:
     if old and not is_ours(old):
         raise KemoryError(f"{file} is not kemory's plugin. Rename it, then connect again.")
     source = Path(paths.shipped("hooks", script.source)).read_bytes()
     source = source.replace(b"__KEMORY_AGENT__", script.agent.encode())
+    source = source.replace(
+        b"__KEMORY_HOOKS__", json.dumps(hooks.wanted_kinds(invocation)).encode()
+    )
     return source.replace(b"__KEMORY_ARGV__", json.dumps(invocation.prefix).encode())
 
 

@@ -44,7 +44,9 @@ class Event:
         self.session_id = (options.get("session-id") or self.field(*_SESSION))[:200]
         self.transcript = os.path.expanduser(options.get("transcript") or self._transcript())
         self.folder = text.well_formed(os.path.abspath(self.field(*_FOLDER)))
-        self.project = project.find(self.field(*_FOLDER) or None)
+        # A repository's settings, even broken ones, have no say in what the guard blocks.
+        self.project = project.find(self.field(*_FOLDER) or None, with_settings=kind != "guard")
+        self.reply_if_late = ""  # What to print if the hook runs out of time.
         self.session: Session | None = None  # See `capture.session_of`.
 
     @property

@@ -43,6 +43,10 @@ def _run(arguments: list[str], environment_name: str | None) -> str:
         from kemory.hook.prompt import prompt as hook
     elif words == ["capture"]:
         from kemory.hook.capture import capture as hook
+    elif words == ["failure"]:
+        from kemory.hook.failure import failure as hook
+    elif words == ["guard"]:
+        from kemory.hook.guard import guard as hook
     else:
         raise UsageError(f"unknown hook or flag: {' '.join(words)}")
     environment = environments.choose(environment_name)
@@ -61,7 +65,9 @@ def _give_up_after(seconds: float) -> None:
     time.sleep(seconds)
     settings.debug(f"gave up after {seconds:g} s (KEMORY_HOOK_TIMEOUT)")
     try:
-        if _under_way and os.path.exists(paths.state(paths.IMPORTING)):
+        if _under_way and _under_way[0][0].kind == "guard":
+            os.write(1, _under_way[0][0].reply_if_late.encode())
+        elif _under_way and os.path.exists(paths.state(paths.IMPORTING)):
             from kemory.hook import later
 
             later.hand_over(*_under_way[0])

@@ -157,7 +157,8 @@ def _require_every_hook(wiring: Wiring) -> None:
     if spec := host.hooks or host.hook_scripts:
         possible = Counter(event.kind for event in spec.events)
         present = Counter(hook.kind for hook in wiring.hooks)
-        if missing := [kind for kind in possible - present if kind in hooks.MEMORY_KINDS]:
+        wanted = (*hooks.MEMORY_KINDS, *hooks.extra_kinds())
+        if missing := [kind for kind in possible - present if kind in wanted]:
             raise KemoryError(f"Hooks are missing: {', '.join(missing)}.")
         if surplus := present - possible:
             raise KemoryError(f"Duplicate hooks run twice: {', '.join(surplus)}.")

@@ -6,7 +6,7 @@ from functools import partial
 
 from kemory.auth import account, environments
 from kemory.connect import desktop
-from kemory.connect.doctor import clients, recall, remote, state, vault, version
+from kemory.connect.doctor import clients, recall, remote, state, toolsets, vault, version
 from kemory.connect.doctor.findings import Check, Context, Finding, Repair, failed, reason
 from kemory.errors import KemoryError
 
@@ -21,6 +21,7 @@ CHECKS: list[tuple[str, Check]] = [
     ("mcp endpoint", remote.mcp_endpoint),
     ("vault", vault.integrity),
     ("recall", recall.by_meaning),
+    ("toolsets", toolsets.whereabouts),
     ("outbox", vault.undelivered),
     ("mcp host config", clients.every_client),
     ("cli up-to-date", version.up_to_date),
