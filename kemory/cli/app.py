@@ -18,15 +18,18 @@ from kemory.cli import (
     embeddings,
     hook,
     importing,
+    journal,
     keys,
     mcp,
     memories,
     outbox,
     output,
     overview,
+    rules,
     server,
     settings,
     telemetry,
+    toolsets,
     uninstall,
     upgrade,
 )
@@ -53,6 +56,9 @@ app.add_typer(context.app)
 app.add_typer(overview.app)
 app.add_typer(importing.app)
 app.add_typer(browse.app)
+app.add_typer(toolsets.app, name="toolsets", rich_help_panel="Toolsets")
+app.add_typer(journal.app, name="journal", rich_help_panel="Toolsets")
+app.add_typer(rules.app, name="rules", rich_help_panel="Toolsets")
 app.add_typer(keys.app, name="keys", rich_help_panel="Account")
 app.add_typer(outbox.app, name="outbox", rich_help_panel="Account")
 app.add_typer(telemetry.app)
