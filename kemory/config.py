@@ -27,9 +27,13 @@ _SWITCH = {
 
 def get(name: str) -> str:
     """A switch is always `on` or `off`; one that makes no sense counts as unset."""
-    saved = os.environ.get(variable(name)) or _read().get(name)
-    value = DEFAULTS[name] if saved is None else str(saved)
+    chosen = os.environ.get(variable(name)) or _read().get(name)
+    value = DEFAULTS[name] if chosen is None else str(chosen)
     return _SWITCH.get(value.strip().lower(), DEFAULTS[name]) if _is_switch(name) else value
+
+
+def saved(name: str) -> str:
+    return str(_read().get(name, DEFAULTS[name]))
 
 
 def variable(name: str) -> str:

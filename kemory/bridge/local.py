@@ -9,7 +9,7 @@ from kemory.bridge import protocol
 from kemory.bridge.backend import Backend, Request
 from kemory.bridge.protocol import INVALID_PARAMS, RpcError, tool_failure
 from kemory.errors import KemoryError
-from kemory.toolsets import memory
+from kemory.toolsets import catalog
 from kemory.vault import drafts, open_vault
 from kemory.vault.interface import Json, Vault
 
@@ -22,13 +22,16 @@ _AGENTS = {
 
 
 class LocalBackend(Backend):
-    def __init__(self, environment: Environment) -> None:
+    def __init__(self, environment: Environment, toolsets: list[str]) -> None:
         self._environment = environment
-        self._toolsets = [memory.toolset]
+        self._toolsets = catalog.load(toolsets)
         self._tools = {tool.name: tool for toolset in self._toolsets for tool in toolset.tools}
         self._vault: Vault | None = None
         self._opening = threading.Lock()
         self._is_warm = environment.is_embedded
+
+    def has(self, tool: object) -> bool:
+        return isinstance(tool, str) and tool in self._tools
 
     def introduce(self, client: Json) -> Json:
         instructions = " ".join(toolset.instructions for toolset in self._toolsets)

@@ -9,6 +9,7 @@ from kemory.auth import environments
 from kemory.bridge.backend import Backend
 from kemory.bridge.session import MAX_MESSAGE_BYTES, Session
 from kemory.errors import KemoryError
+from kemory.toolsets import catalog
 from kemory.vault import is_own_server
 
 _ASKING_SECONDS = 0.5  # Codex and Claude Code give a server one second to start.
@@ -34,14 +35,20 @@ def serve(environment_name: str | None) -> int:
 
 
 def _backend(environment: environments.Environment) -> Backend:
-    started = time.monotonic()
+    started, toolsets = time.monotonic(), catalog.enabled()
     if environment.is_embedded or _is_own_server(environment):
         from kemory.bridge.local import LocalBackend
 
-        return LocalBackend(environment)
+        return LocalBackend(environment, [catalog.ALWAYS_ON, *toolsets])
     from kemory.bridge.proxy import ProxyBackend
 
-    return ProxyBackend(environment, time.monotonic() - started)
+    proxy = ProxyBackend(environment, time.monotonic() - started)
+    if not toolsets:
+        return proxy
+    from kemory.bridge import combined, local
+
+    embedded = environments.choose("embedded")
+    return combined.CombinedBackend(proxy, local.LocalBackend(embedded, toolsets))
 
 
 def _is_own_server(environment: environments.Environment) -> bool:

@@ -17,8 +17,7 @@ def context(json: JsonFlag = False) -> None:
     """Print the brief that a session in this folder would start with, and its size."""
     given, ids = "", []
     if brief.is_on():
-        vault = output.vault()
-        given, memories = brief.compose(vault.briefing(brief.namespaces()), vault.project)
+        given, memories = brief.of_vault(output.vault())
         ids = list(dict.fromkeys(memory.get("memory_id") for memory in memories))
     else:
         output.note("KEMORY_CONTEXT turns the brief off.")

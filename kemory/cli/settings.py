@@ -7,6 +7,7 @@ import typer
 
 from kemory import config
 from kemory.cli import output
+from kemory.errors import UsageError
 
 app = typer.Typer()
 
@@ -39,7 +40,7 @@ def get(name: Name) -> None:
 @app.command("set")
 def set_setting(name: Name, value: Value) -> None:
     """Change a setting."""
-    name = config.known(name)
+    name = _changeable(name)
     config.put(name, config.checked(name, value))
     _report(name)
 
@@ -47,7 +48,7 @@ def set_setting(name: Name, value: Value) -> None:
 @app.command()
 def unset(name: Name) -> None:
     """Put a setting back to its default."""
-    name = config.known(name)
+    name = _changeable(name)
     config.unset(name)
     _report(name)
 
@@ -55,6 +56,12 @@ def unset(name: Name) -> None:
 def warn_if_overridden(name: str) -> None:
     if os.environ.get(variable := config.variable(name)):
         output.warn(f"{variable} is set, and overrides this choice until you unset it.")
+
+
+def _changeable(name: str) -> str:
+    if (name := config.known(name)) == "toolsets":  # Clients' hooks change with it.
+        raise UsageError("Use `kemory toolsets enable` or `kemory toolsets disable`.")
+    return name
 
 
 def _report(name: str) -> None:

@@ -72,8 +72,17 @@ class Destination:
         return copy.memories(until) if copy.is_served(until, hurried=True) else None
 
     def entries(self, project: Project, author: str = "hook") -> EntryStore:
+        """Never waits long for a server. Beside a hosted vault, they are the embedded one's."""
         from kemory.vault.entries import Entries
 
+        if self.outbox:
+            from kemory.toolsets import brief
+            from kemory.vault import copied_entries, copies, project_copy
+
+            copy = project_copy.ProjectCopy(self.environment, project, brief.namespaces())
+            until = copies.deadline(copies.HURRIED)
+            if copy.is_served(until, hurried=True):
+                return copied_entries.CopiedEntries(copy, author, until)
         return Entries(self.database, project, author)
 
     def note_recall(self, entry_point: str, memories: list[Memory], *, matched: bool) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from kemory import settings
 from kemory.hook import capture, dialects, recall
 from kemory.hook.destination import Destination
-from kemory.toolsets import brief
+from kemory.toolsets import brief, catalog
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -49,7 +49,8 @@ def compose(destination: Destination, event: Event, *, compacted: bool) -> str:
         known["sessions"] = [
             m for m in known["sessions"] if m.get("session_id") != event.session_id
         ]
-    context, memories = brief.compose(known, event.project, compacted=compacted)
+    leading = catalog.sections(destination.entries(event.project), event.project, catalog.enabled())
+    context, memories = brief.compose(known, event.project, compacted=compacted, leading=leading)
     destination.note_recall("session-start", memories, matched=False)
     recall.note_given(capture.session_of(destination, event), memories)
     settings.debug(f"gave {len(memories)} notes in {len(context)} characters")

@@ -12,7 +12,7 @@ from kemory.vault.embedded import EmbeddedVault
 
 KEPT_SECONDS = 30 * 86_400  # An outbox may retry after weeks offline.
 _KEPT_WORDS = ("status", "kind", "rating", "target_type")
-_OF_THE_WRITE = ("dedup", "redacted", "similar", "similarity_score")
+_OF_THE_WRITE = ("dedup", "redacted", "similar", "similarity_score", "seq", "is_own")
 _MEMORY = "$memory"
 
 

@@ -1,6 +1,7 @@
 """The toolsets over MCP's Streamable HTTP, by the official SDK. No session is kept."""
 
 import json
+from functools import partial
 from typing import Any
 
 from mcp import MCPError, types
@@ -12,41 +13,45 @@ from starlette.requests import Request
 from kemory import __version__, text
 from kemory.server import failures, metrics
 from kemory.server.calls import VaultCall
-from kemory.toolsets import memory
+from kemory.toolsets import catalog
 from kemory.toolsets.tool import Tool
 from kemory.vault.interface import Json
 
 PATHS = ("/mcp/v1", "/mcp")
-_TOOLSETS = [memory.toolset]
-_TOOLS = {tool.name: tool for toolset in _TOOLSETS for tool in toolset.tools}
 
 Context = ServerRequestContext[Any, Request]
 
 
-def sessions(max_body: int) -> StreamableHTTPSessionManager:
-    schemas = {name: tool.describe()["inputSchema"] for name, tool in _TOOLS.items()}
+def sessions(max_body: int, optional: list[str]) -> StreamableHTTPSessionManager:
+    toolsets = catalog.load([catalog.ALWAYS_ON, *optional])
+    tools = {tool.name: tool for toolset in toolsets for tool in toolset.tools}
+    schemas = {name: tool.describe()["inputSchema"] for name, tool in tools.items()}
     server: Server[Any] = Server(
         "kemory",
         version=__version__,
-        instructions=" ".join(toolset.instructions for toolset in _TOOLSETS),
+        instructions=" ".join(toolset.instructions for toolset in toolsets),
         get_tool_input_schema=schemas.get,
-        on_list_tools=_list_tools,
-        on_call_tool=_call_tool,
+        on_list_tools=partial(_list_tools, tools),
+        on_call_tool=partial(_call_tool, tools),
     )
     return StreamableHTTPSessionManager(
         server, json_response=True, stateless=True, max_request_body_size=max_body
     )
 
 
-async def _list_tools(_context: Context, _page: object) -> types.ListToolsResult:
-    described = [types.Tool.model_validate(tool.describe()) for tool in _TOOLS.values()]
+async def _list_tools(
+    tools: dict[str, Tool], _context: Context, _page: object
+) -> types.ListToolsResult:
+    described = [types.Tool.model_validate(tool.describe()) for tool in tools.values()]
     return types.ListToolsResult(tools=described)
 
 
-async def _call_tool(context: Context, asked: types.CallToolRequestParams) -> types.CallToolResult:
-    tool = _TOOLS.get(asked.name)
+async def _call_tool(
+    tools: dict[str, Tool], context: Context, asked: types.CallToolRequestParams
+) -> types.CallToolResult:
+    tool = tools.get(asked.name)
     if tool is None:
-        raise MCPError(types.INVALID_PARAMS, f"Unknown tool. Use: {', '.join(_TOOLS)}.")
+        raise MCPError(types.INVALID_PARAMS, f"Unknown tool. Use: {', '.join(tools)}.")
     try:
         result = await run_in_threadpool(_run, context, tool, asked.arguments or {})
     except Exception as error:

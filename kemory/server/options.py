@@ -20,6 +20,7 @@ class Options:
     email_domains: list[str] = field(default_factory=list)
     public_url: str | None = None
     origins: list[str] = field(default_factory=list)
+    toolsets: list[str] = field(default_factory=list)  # Beside memory.
     proxies: str = "127.0.0.1"
     max_body: int = 2 * MEBIBYTE  # The longest memory fits, with every character escaped.
     max_import: int = 64 * MEBIBYTE

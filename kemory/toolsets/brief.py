@@ -6,12 +6,15 @@ import os
 from itertools import accumulate, pairwise, zip_longest
 
 from kemory import settings, text
-from kemory.toolsets import notes, staleness
+from kemory.errors import Unreachable
+from kemory.toolsets import catalog, notes, staleness
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Sequence
+
     from kemory.project import Project
-    from kemory.vault.interface import Briefing, Memory
+    from kemory.vault.interface import Briefing, Memory, Vault
 
 DEFAULT_CHARACTERS = 4000
 MIN_CHARACTERS = 500
@@ -66,8 +69,21 @@ def namespaces() -> list[str]:
     return [name.strip() for name in listed if name.strip()]
 
 
+def of_vault(vault: Vault) -> tuple[str, list[Memory]]:
+    known = vault.briefing(namespaces())
+    try:
+        leading = catalog.sections(vault.entries, vault.project, catalog.enabled())
+    except Unreachable:  # The notes are an offline copy, and the brief says so.
+        leading = []
+    return compose(known, vault.project, leading=leading)
+
+
 def compose(
-    briefing: Briefing, project: Project, *, compacted: bool = False
+    briefing: Briefing,
+    project: Project,
+    *,
+    compacted: bool = False,
+    leading: Sequence[Section] = (),
 ) -> tuple[str, list[Memory]]:
     """The brief, and the memories in it, as shortened."""
     asked = int(settings.number("KEMORY_CONTEXT_MAX_CHARS", 0))
@@ -86,6 +102,13 @@ def compose(
     frame = notes.wrap([notes.CAUTION, MORE, *closing])
     checker = staleness.Checker(project, staleness.HOOK_BYTES)
     characters_left, bytes_left = budget - len(frame), MAX_BYTES - len(frame.encode())
+    first: list[str] = []
+    for one in leading:
+        share = min(int(budget * one.share), characters_left)
+        for line in _fitted(one, share, min(int(MAX_BYTES * one.share), bytes_left)):
+            first.append(line)
+            characters_left -= len(line) + 1
+            bytes_left -= len(line.encode()) + 1
     chosen: list[Note] = []
     opened: set[str] = set()
     for note in candidates:
@@ -101,7 +124,9 @@ def compose(
             chosen.append(note)
             opened.add(note.section)
 
-    lines = [notes.CAUTION if candidates else "The user's memory has nothing for this folder yet."]
+    is_empty = not (candidates or first)
+    lines = ["The user's memory has nothing for this folder yet." if is_empty else notes.CAUTION]
+    lines += first
     for section, heading in headings.items():
         if section in opened:
             members = sorted((n for n in chosen if n.section == section), key=lambda n: n.order)
@@ -110,6 +135,24 @@ def compose(
         has_every_pin = sum(n.is_pinned for n in chosen) == sum(n.is_pinned for n in candidates)
         lines.append(MORE if has_every_pin else MORE_PINNED)
     return notes.wrap([*lines, *closing]), [note.memory for note in chosen]
+
+
+def _fitted(section: Section, characters: int, size: int) -> list[str]:
+    """Its heading and as many lines as fit, saying how many were left out."""
+
+    def fits(lines: list[str]) -> bool:
+        whole = "".join(f"{line}\n" for line in lines)
+        return len(whole) <= characters and len(whole.encode()) <= size
+
+    heading, *lines = map(notes.defuse, [section.heading, *section.lines])
+    shown: list[str] = []
+    for count in range(len(lines) + 1 if lines else 0):
+        more = [f"({len(lines) - count} more do not fit here.)"] if count < len(lines) else []
+        if fits(attempt := [heading, *lines[:count], *more]):
+            shown = attempt
+        elif not fits([heading, *lines[:count]]):
+            break
+    return shown
 
 
 def _by_priority(briefing: Briefing, budget: int) -> list[Note]:

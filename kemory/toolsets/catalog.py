@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from kemory.toolsets.tool import Toolset
     from kemory.vault.interface import EntryStore
 
+SETTING = "toolsets"
 ALWAYS_ON = "memory"
 # In the order of their sections in the brief.
 OPTIONAL = {
@@ -31,8 +32,12 @@ OPTIONAL = {
 
 def enabled() -> list[str]:
     """Without memory, which is always on."""
-    chosen = _split(config.get("toolsets"))
-    return [name for name in OPTIONAL if name in chosen or "all" in chosen]
+    return _among(_split(config.get(SETTING)))
+
+
+def saved() -> list[str]:
+    """Whatever KEMORY_TOOLSETS says."""
+    return _among(_split(config.saved(SETTING)))
 
 
 def named(names: Iterable[str]) -> list[str]:
@@ -40,16 +45,22 @@ def named(names: Iterable[str]) -> list[str]:
     chosen = _split(",".join(names))
     if unknown := [name for name in chosen if name not in (*OPTIONAL, ALWAYS_ON, "all")]:
         raise UsageError(f"There is no toolset {unknown[0]!r}. There are: {', '.join(OPTIONAL)}.")
-    return [name for name in OPTIONAL if name in chosen or "all" in chosen]
+    return _among(chosen)
 
 
 def load(names: Iterable[str]) -> list[Toolset]:
     return [_module(name if name == ALWAYS_ON else f"{name}.tools").toolset for name in names]
 
 
-def sections(entries: EntryStore, project: Project, names: Iterable[str]) -> list[Section]:
-    """What these toolsets put at the top of the brief."""
+def sections(entries: EntryStore, project: Project, names: list[str]) -> list[Section]:
+    """What these toolsets put at the top of the brief. Rules hold even with their tools off."""
+    if "rules" not in names and entries.read({"kinds": ["rule"], "limit": 1})["items"]:
+        names = ["rules", *names]
     return [one for name in names for one in _module(f"{name}.briefing").sections(entries, project)]
+
+
+def _among(chosen: list[str]) -> list[str]:
+    return [name for name in OPTIONAL if name in chosen or "all" in chosen]
 
 
 def _split(listed: str) -> list[str]:

@@ -3,10 +3,10 @@
 from typing import Annotated, Literal, cast
 
 from kemory import text
-from kemory.errors import UsageError
+from kemory.errors import Forbidden, UsageError
 from kemory.toolsets import brief, notes, staleness, stamping
 from kemory.toolsets.tool import Toolset
-from kemory.vault import drafts
+from kemory.vault import drafts, records
 from kemory.vault.interface import ContentType, Json, Memory, Question, Search, Vault
 
 MAX_QUERY = 1000
@@ -139,7 +139,7 @@ def get_context(
     if topic.strip():
         page = recall(vault, query=topic, namespace=namespace, limit=max_results)
         return {"context": _say_found(page)}
-    context, memories = brief.compose(vault.briefing(brief.namespaces()), vault.project)
+    context, memories = brief.of_vault(vault)
     vault.note_recall("mcp", memories, matched=False)
     return {"context": context}
 
@@ -182,8 +182,14 @@ def rate(
 
 
 @toolset.tool("kemory_delete_memory", "destroys")
-def forget(vault: Vault, memory_id: MemoryId, *, purge: bool = False) -> Json:
+def delete_memory(vault: Vault, memory_id: MemoryId) -> Json:
     """Forget a memory when the user asks. To correct one, store it anew with `supersedes`."""
+    if (kind := vault.get(memory_id).get("kind")) in records.UNLISTED_KINDS:
+        raise Forbidden(f"That is no memory. Only the user can forget a {kind}.")
+    return forget(vault, memory_id)
+
+
+def forget(vault: Vault, memory_id: str, *, purge: bool = False) -> Json:
     full_id = vault.get(memory_id, forgotten=purge)["memory_id"]
     if purge:
         vault.purge(full_id)

@@ -16,7 +16,7 @@ from kemory.vault.search.meaning import Meaning
 
 _IDENTITY = (
     *("content", "kind", "project", "namespace", "session_id", "occurred_at", "status"),
-    *("owner", "audience"),
+    *("owner", "audience", "state", "topic"),
 )
 _COLUMNS = (
     *_IDENTITY,

@@ -53,7 +53,7 @@ class EmbeddedVault:
         personal = naming.personal_namespace(draft)
         kind = records.PROMPTS if records.is_captured(draft) else records.MEMORY
         with self.database:
-            old = self._to_change(draft["supersedes"]) if "supersedes" in draft else None
+            old = self._to_rewrite(draft["supersedes"]) if "supersedes" in draft else None
             if old and "visibility" not in draft:
                 draft = {**draft, "visibility": old["visibility"], "team_id": old["team_id"]}
             if old and "namespace" not in draft:
@@ -132,7 +132,7 @@ class EmbeddedVault:
 
     def edit(self, memory_id: str, changes: Draft) -> Memory:
         with self.database:
-            row = self._to_change(memory_id)
+            row = self._to_rewrite(memory_id)
             values = records.columns(changes)
             if changes.get("namespace", row["namespace"]) != row["namespace"]:
                 values["project"] = records.project_for(changes["namespace"], self.project)
@@ -248,6 +248,12 @@ class EmbeddedVault:
         row = self._find(memory_id, forgotten=forgotten)
         if self.database.viewer:
             self.database.viewer.require_changing(row)
+        return row
+
+    def _to_rewrite(self, memory_id: str) -> Row:
+        row = self._to_change(memory_id)
+        if row["kind"] in records.UNLISTED_KINDS:
+            raise UsageError(f"That is no memory: use the commands for each {row['kind']}.")
         return row
 
     def _beside(self, memory_id: str, project: str) -> scope.Scope:

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 _ORDERS = {"newest": "seq DESC", "oldest": "seq", "topic": "topic, seq"}
 _ID_LENGTH = 36
+_COPIED_PER_STATE = 1000
 
 
 class Entries:
@@ -25,7 +26,7 @@ class Entries:
 
     def read(self, query: EntryQuery) -> EntryPage:
         query = entry_input.query(query)
-        within = self._here(query["kinds"])
+        within = self._here(query["kinds"], by_id="ids" in query)
         for column, wanted in (("state", query.get("states")), ("topic", query.get("topics"))):
             if wanted is not None:
                 within = within.where(f"{column} IN ({slots(wanted)})", *wanted)
@@ -46,6 +47,18 @@ class Entries:
         with self.database:
             self._delete_expired()
             return [self._write(one) for one in checked]
+
+    def for_hooks(self) -> list[Memory]:
+        """Every rule, and the newest of each other kind and state."""
+        within = self._here(list(records.ENTRY_KINDS))
+        rows = self.database.run(
+            "SELECT records.* FROM (SELECT seq,"
+            " row_number() OVER (PARTITION BY kind, state ORDER BY seq DESC) AS place"
+            f" FROM records WHERE {within.sql}) AS ranked JOIN records ON records.seq = ranked.seq"
+            " WHERE place <= ? OR kind = 'rule' ORDER BY records.seq",
+            (*within.values, _COPIED_PER_STATE),
+        )
+        return [self._entry(row) for row in rows]
 
     def _write(self, write: Write) -> Memory:
         seq = self._change(write) if "id" in write else self._add(write)

@@ -23,8 +23,8 @@ if TYPE_CHECKING:
     from kemory.auth.environments import Environment
     from kemory.vault.interface import Briefing, Memory
 
-BRIEFING, MEMORIES = "briefing", "memories"
-PARTS = (BRIEFING, MEMORIES)
+BRIEFING, MEMORIES, ENTRIES = "briefing", "memories", "entries"
+PARTS = (BRIEFING, MEMORIES, ENTRIES)
 _KEPT_FRESH = 5  # The projects that hooks ran in last,
 _KEPT_FRESH_SECONDS = 3600  # if that was no longer ago than this.
 
@@ -33,10 +33,11 @@ class ProjectCopy(copies.Copy):
     def __init__(self, environment: Environment, project: Project, namespaces: list[str]) -> None:
         self.project = project
         self.namespaces = namespaces
-        self._view = [project.keys, project.name, namespaces]
-        self._id = account.digest(json.dumps(self._view))
+        self.view = [project.keys, project.name, namespaces]
+        self._id = account.digest(json.dumps(self.view))
         super().__init__(environment, f"{cache.BRIEF}-of-{self._id}")
         self.database_path = self.store.path(self.name, ".db")
+        self.entries_path = self.store.path(self.name, ".entries.db")
 
     def is_served(self, until: float, *, hurried: bool = False) -> bool:
         """Whether the vault is our own server. The very first hook has the child find out."""
@@ -81,7 +82,7 @@ class ProjectCopy(copies.Copy):
         name = f"{cache.WANTED}-{self._id}"
         noted = self.store.read(name)
         if self.owner.signed_in and (not noted or noted.age > copies.REFRESH_AFTER_SECONDS):
-            self.store.write(name, self._view)
+            self.store.write(name, self.view)
 
 
 def with_unsent(known: Briefing, unsent: list[Memory]) -> Briefing:
@@ -104,7 +105,9 @@ def wanted(environment: Environment) -> list[ProjectCopy]:
     store = cache.Cache(account.current(environment))
     noted = filter(None, map(store.read, store.names(cache.WANTED)))
     recent = sorted((e for e in noted if e.age < _KEPT_FRESH_SECONDS), key=lambda e: e.age)
-    return [
-        ProjectCopy(environment, Project("", keys, name), namespaces)
-        for keys, name, namespaces in (entry.value for entry in recent[:_KEPT_FRESH])
-    ]
+    return [of_view(environment, entry.value) for entry in recent[:_KEPT_FRESH]]
+
+
+def of_view(environment: Environment, view: list[Any]) -> ProjectCopy:
+    keys, name, namespaces = view
+    return ProjectCopy(environment, Project("", keys, name), namespaces)

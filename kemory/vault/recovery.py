@@ -14,12 +14,13 @@ from typing import Any
 from kemory import clock, files, paths
 from kemory.errors import KemoryError, Unavailable
 from kemory.vault.database import FILE_NAME, LOCK_WAIT_SECONDS, Damaged, Database
+from kemory.vault.scope import IS_LISTED
 from kemory.vault.search import index
 
 _HEADER_BYTES = 100
 _SIZE_AND_FREE_LIST = slice(28, 40)  # In the header. Zeros mean "as long as the file" and "none".
 _LONGEST_GAP = 100_000  # Unreadable row ids in a row, after which a table counts as ended.
-_ACTIVE = "SELECT seq FROM records WHERE status = 'active'"
+_ACTIVE = f"SELECT seq FROM records WHERE status = 'active' AND {IS_LISTED}"
 _INDEXED = "SELECT rowid FROM search_index"
 
 

@@ -9,6 +9,8 @@ from urllib.parse import quote
 from kemory.errors import Forbidden, KemoryError, NotFound, UsageError
 from kemory.vault import cache, community, evidence, naming, remote_brief, remote_export, replies
 from kemory.vault.connection import Connection
+from kemory.vault.database import Database
+from kemory.vault.entries import Entries
 from kemory.vault.refusals import status_of
 
 TYPE_CHECKING = False
@@ -21,6 +23,7 @@ if TYPE_CHECKING:
     from kemory.vault.interface import (
         Briefing,
         Draft,
+        EntryStore,
         Json,
         Memory,
         Progress,
@@ -48,6 +51,13 @@ class RemoteVault:
         self.project = project
         self.author = author
         self.connection = Connection(environment, command=command)
+        self._local: Database | None = None
+
+    @property
+    def entries(self) -> EntryStore:
+        """The embedded vault's, since this one cannot change a record atomically."""
+        self._local = self._local or Database()
+        return Entries(self._local, self.project, self.author)
 
     def store(self, draft: Draft) -> Memory:
         if draft.get("pinned"):
@@ -190,6 +200,8 @@ class RemoteVault:
 
     def close(self) -> None:
         self.connection.close()
+        if self._local:
+            self._local.close()
 
     def _read(self, method: str, path: str, body: object = None, **how: Any) -> object:
         return self.connection.json(method, path, body, writes=False, **how)

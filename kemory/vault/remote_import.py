@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 CARRIED = "kemory_import"
 _OWN = (
     "kind",
+    "state",
+    "topic",
     "project",
     "pinned",
     "rated_up",

@@ -13,6 +13,7 @@ from kemory.errors import KemoryError, Unreachable, UsageError
 from kemory.vault import cache, evidence, naming, project_copy, recall_log, remote_export, replies
 from kemory.vault.remote import API, PAGE, RemoteVault
 from kemory.vault.server_connection import OWN, ServerConnection
+from kemory.vault.server_entries import ServerEntries
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from kemory.vault.interface import (
         Briefing,
         Draft,
+        EntryStore,
         Json,
         Memory,
         Progress,
@@ -45,6 +47,10 @@ class ServerVault(RemoteVault):
         super().__init__(environment, project, author, command)
         self.connection = ServerConnection(environment, project, author, command=command)
         self._has_recalled = False
+
+    @property
+    def entries(self) -> EntryStore:
+        return ServerEntries(self.environment, self.connection)
 
     def store(self, draft: Draft) -> Memory:
         return self._write("POST", f"{API}/memories", _body(draft), removed="supersedes" in draft)

@@ -17,6 +17,7 @@ from kemory.errors import KemoryError, RateLimited, SignedOut, Unavailable, Unre
 from kemory.project import Project
 from kemory.vault import (
     cache,
+    copied_entries,
     copies,
     is_own_server,
     project_copy,
@@ -55,6 +56,8 @@ class Sync:
         except KemoryError as error:
             self._note_outcome(str(error))
             return
+        if is_own:
+            self._deliver_entries()
         self._refresh(copies.Copy.is_awaited)
         self._deliver_all()
         self._refresh(copies.Copy.is_due)
@@ -77,6 +80,27 @@ class Sync:
     def _note_outcome(self, failure: str | None) -> None:
         if account.current(self._environment).signed_in:  # Else logout has cleared the cache.
             copies.note_outcome(self._cache, failure)
+
+    def _deliver_entries(self) -> None:
+        """What hooks wrote to the projects' copies, in order."""
+        for name in sorted(self._cache.names(copied_entries.UNSENT)):
+            if time.monotonic() >= self._stop_at:
+                return
+            if not (batch := self._cache.read(name)):
+                continue
+            copy = project_copy.of_view(self._environment, batch.value["view"])
+            connection = self._connection(self._owner.org, copy.project, batch.value["author"])
+            body, once = {"writes": batch.value["writes"]}, {"Idempotency-Key": name}
+            try:
+                connection.json(
+                    "POST", f"{OWN}/entries", body, headers=once, timeout=WRITE_TIMEOUT_SECONDS
+                )
+            except KemoryError as error:
+                if _is_passing(error):
+                    return
+                project_sync.refetch(copy)
+            self._cache.note_write()
+            self._cache.take(name)
 
     def _deliver_all(self) -> None:
         outbox = Outbox(Database(), self._owner)
@@ -135,12 +159,14 @@ class Sync:
         if account.current(self._environment).signed_in:  # Else logout has cleared the cache.
             self._cache.write(cache.brief_name(), remote_brief.to_cache(context, memories), started)
 
-    def _connection(self, org: str, project: Project | None = None) -> ServerConnection:
+    def _connection(
+        self, org: str, project: Project | None = None, author: str = "hook"
+    ) -> ServerConnection:
         """To any other vault than our own server, it is a plain connection."""
-        key = (org, project.name, *project.keys) if project else (org,)
+        key = (org, author, project.name, *project.keys) if project else (org,)
         if key not in self._connections:
             how = {"command": COMMAND, "org": org or None, "only_as": self._owner}
-            self._connections[key] = ServerConnection(self._environment, project, "hook", **how)
+            self._connections[key] = ServerConnection(self._environment, project, author, **how)
         return self._connections[key]
 
 

@@ -4,7 +4,7 @@ import hashlib
 import io
 import json
 from collections.abc import Callable
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, cast
 
 from fastapi import APIRouter, Depends, Request
 from pydantic import BaseModel, ConfigDict, Field
@@ -18,7 +18,7 @@ from kemory.toolsets.importing.operation import import_file
 from kemory.toolsets.importing.rows import Checker
 from kemory.vault import project_copy, recall_log, records, scope, usage
 from kemory.vault.embedded import EmbeddedVault
-from kemory.vault.interface import Json, Memory
+from kemory.vault.interface import EntryQuery, Json, Memory
 
 router = APIRouter(prefix="/api/v1/own", include_in_schema=False)
 
@@ -48,6 +48,10 @@ class Wanted(BaseModel):
     namespaces: list[shapes.Name] = Field([], max_length=100)
 
 
+class Writes(BaseModel):
+    writes: list[Any]  # `Entries` checks them.
+
+
 class Captured(BaseModel):
     """The other fields are checked as an imported row's are."""
 
@@ -75,6 +79,7 @@ def _to_bring_up(vault: EmbeddedVault, namespaces: list[str]) -> list[Memory]:
 PARTS: dict[str, Callable[[EmbeddedVault, list[str]], object]] = {
     project_copy.BRIEFING: EmbeddedVault.briefing,
     project_copy.MEMORIES: _to_bring_up,
+    project_copy.ENTRIES: lambda vault, _: vault.entries.for_hooks(),
 }
 
 
@@ -87,6 +92,17 @@ def project(call: Call, wanted: Wanted) -> Json:
     digests = {name: hashlib.sha256(json.dumps(parts[name]).encode()).hexdigest() for name in parts}
     changed = {name: parts[name] for name in parts if digests[name] != wanted.digests[name]}
     return {"parts": changed, "digests": digests}
+
+
+@router.post("/entries/read")
+def read_entries(call: Call, query: Json) -> Json:
+    with call.vault() as vault:
+        return dict(vault.entries.read(cast(EntryQuery, query)))
+
+
+@router.post("/entries")
+def write_entries(call: Call, given: Writes) -> Json:
+    return {"items": call.write(lambda vault: vault.entries.write(given.writes))}
 
 
 @router.post("/memories/{memory_id}/rate")

@@ -10,7 +10,7 @@ from typing import Any
 from kemory import clock, redaction
 from kemory.errors import UsageError
 from kemory.project import Project, key_for_name
-from kemory.vault import drafts, naming, records
+from kemory.vault import drafts, entry_input, naming, records
 from kemory.vault.interface import Draft, Json
 from kemory.vault.remote_import import CARRIED
 
@@ -30,9 +30,11 @@ _SHAPES = {
     ),
 }
 _KNOWN = {*_LABELS, *_TIMES, *_COUNTS, *_SHAPES} | {
-    *("content", "metadata", "tags", "project", "pinned", "source_agent_id", "history")
+    *("content", "metadata", "tags", "project", "pinned", "source_agent_id", "history"),
+    *("state", "topic"),
 }
 _PROJECT_KEYS = ("git:", "path:", "pin:", "name:")
+_VERIFIED, _PROPOSED = "verified", "proposed"
 _MAX_COUNT = 2**31 - 1
 _MAX_NAME = 4096
 _ENCODER = JSONEncoder(default=float)  # The parser gives fractions as Decimal.
@@ -80,6 +82,10 @@ class Checker:
         record["author"] = self._name(_text("source_agent_id", author))
         record["history"] = [self._event(event) for event in _list(given.get("history", []))]
         self._file(record, given)
+        if record["kind"] in records.ENTRY_KINDS:
+            record |= {"state": "", "topic": ""} | entry_input.labels(given)
+        if record["kind"] == "rule" and record["state"] == _VERIFIED:
+            record["state"] = _PROPOSED  # A file must not be able to command an agent.
         # Our client derives ids before a server gets the rows, and says so.
         record["id_is_derived"] = "memory_id" not in record or given.get("id_is_derived") is True
         record["id"] = record.pop("memory_id", None) or self._derive_id(record, given)

@@ -58,6 +58,7 @@ class Vectors:
         self.database.run("INSERT INTO vector_model VALUES (?)", (self.model.id,))
         self.database.run(
             "INSERT INTO unembedded SELECT seq FROM records WHERE status = 'active'"
+            f" AND {scope.IS_LISTED}"
             " ON CONFLICT DO NOTHING"
         )
 

@@ -1,0 +1,60 @@
+"""`kemory toolsets`: which tools agents get beside the memory ones."""
+
+from typing import Annotated
+
+import typer
+
+from kemory import config
+from kemory.cli import outcomes, output, settings
+from kemory.errors import UsageError
+from kemory.toolsets import catalog
+
+app = typer.Typer()
+
+Names = Annotated[
+    list[str], typer.Argument(metavar="NAME...", help="As `kemory toolsets` lists them, or all.")
+]
+
+
+@app.callback(invoke_without_command=True)
+def toolsets(context: typer.Context) -> None:
+    """Choose which tools agents get."""
+    if not context.invoked_subcommand:
+        list_toolsets()
+
+
+@app.command("list")
+def list_toolsets() -> None:
+    """List the toolsets, and which are on."""
+    items = _described()
+    rows = ([one["name"], "on" if one["enabled"] else "off", one["summary"]] for one in items)
+    output.result({"items": items}, lambda: output.table(["Toolset", "Tools", "For"], rows))
+
+
+@app.command()
+def enable(names: Names) -> None:
+    """Give agents these toolsets."""
+    _save([*catalog.saved(), *catalog.named(names)])
+
+
+@app.command()
+def disable(names: Names) -> None:
+    """Take these toolsets from agents. Their data stays."""
+    if catalog.ALWAYS_ON in map(str.lower, names):
+        raise UsageError("memory is always on. `kemory disconnect` takes kemory out of a client.")
+    unwanted = catalog.named(names)
+    _save([name for name in catalog.saved() if name not in unwanted])
+
+
+def _save(names: list[str]) -> None:
+    config.put(catalog.SETTING, ",".join([catalog.ALWAYS_ON, *catalog.named(names)]))
+    settings.warn_if_overridden(catalog.SETTING)
+    on = ", ".join([catalog.ALWAYS_ON, *catalog.enabled()])
+    output.note(f"Toolsets that are on: {on}. Restart your clients for them to see the change.")
+    output.result({"items": _described()} | outcomes.refresh_hooks(), lambda: None)
+
+
+def _described() -> list[dict[str, object]]:
+    on = [catalog.ALWAYS_ON, *catalog.enabled()]
+    every = {catalog.ALWAYS_ON: "Storing and recalling notes"} | catalog.OPTIONAL
+    return [{"name": name, "enabled": name in on, "summary": said} for name, said in every.items()]

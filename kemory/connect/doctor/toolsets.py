@@ -1,0 +1,17 @@
+"""Which toolsets are on, and where they keep their data."""
+
+from collections.abc import Iterator
+
+from kemory import toolsets
+from kemory.auth import own_servers
+from kemory.connect.doctor.findings import Context, Finding
+
+
+def whereabouts(context: Context) -> Iterator[Finding]:
+    environment = context.environment
+    if not (environment and (names := toolsets.enabled())):
+        return
+    where = f"their data is in the {environment.name} vault"
+    if not (environment.is_embedded or own_servers.serves(environment)):
+        where = f"their data stays on this machine, because {environment.name} cannot hold it"
+    yield Finding("toolsets", "pass", f"{', '.join(names)}: {where}")
