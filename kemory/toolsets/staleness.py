@@ -63,6 +63,10 @@ def without_stamps(memory: Memory) -> Memory:
     return memory | {"metadata": {name: metadata[name] for name in metadata if name != KEY}}
 
 
+def stamped_paths(memory: Memory) -> list[str]:
+    return [stamp["path"] for stamp in _stamps_in(memory)[1]]
+
+
 def marked(memories: list[Memory], project: Project) -> list[Memory]:
     return list(map(Checker(project).mark, memories))
 
@@ -83,16 +87,9 @@ class Checker:
         return without_stamps(memory) | ({"stale_files": stale} if stale else {})
 
     def _stamps_of(self, memory: Memory) -> list[Json]:
-        """Metadata may come from an import or a server, so it can hold anything."""
-        metadata = memory.get("metadata")
-        given = metadata.get(KEY) if isinstance(metadata, dict) else None
-        if not isinstance(given, dict) or not isinstance(given.get("files"), list):
-            return []
-        is_here = given.get("project") in [_mark_of(key) for key in self._project.keys]
-        if not (is_here and is_of(self._project, memory.get("namespace"))):
-            return []
-        files = given["files"][:MAX_FILES]
-        return [one for one in files if isinstance(one, dict) and isinstance(one.get("path"), str)]
+        mark, found = _stamps_in(memory)
+        is_here = found and mark in [_mark_of(key) for key in self._project.keys]
+        return found if is_here and is_of(self._project, memory.get("namespace")) else []
 
     def _differs(self, stamp: Json) -> bool:
         root = self._project.root
@@ -109,6 +106,16 @@ class Checker:
             self._budget -= state[0]
             self._checksums[path] = _checksum(root, path)
         return self._checksums[path] != stamp.get("crc")
+
+
+def _stamps_in(memory: Memory) -> tuple[object, list[Json]]:
+    """With their project's mark. Metadata may come from an import, so it can hold anything."""
+    metadata = memory.get("metadata")
+    given = metadata.get(KEY) if isinstance(metadata, dict) else None
+    if not isinstance(given, dict) or not isinstance(given.get("files"), list):
+        return None, []
+    files = (one for one in given["files"][:MAX_FILES] if isinstance(one, dict))
+    return given.get("project"), [one for one in files if isinstance(one.get("path"), str)]
 
 
 def _names_in(content: str) -> Iterator[str]:

@@ -1,0 +1,1 @@
+"""The `journal` toolset: decisions, goals, lessons, components, failures and handoffs."""
