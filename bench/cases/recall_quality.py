@@ -45,14 +45,18 @@ def our_search(bridge):
     return search
 
 
-def score(name, labelled, search):
+def recall_at(depths, labelled, search):
     results = [(search(each["text"]), set(each["answers"])) for each in labelled["questions"]]
     answerable = [(found, answers) for found, answers in results if answers]
-    recalls = [
+    return [
         sum(len(answers & set(found[:depth])) / len(answers) for found, answers in answerable)
         / len(answerable)
-        for depth in DEPTHS
+        for depth in depths
     ]
+
+
+def score(name, labelled, search):
+    recalls = recall_at(DEPTHS, labelled, search)
     return Row(f"{name}, recall at 1, 3 and 10", ", ".join(f"{each:.2f}" for each in recalls))
 
 

@@ -1,5 +1,6 @@
 """What every request passes, in order: its origin, who sent it, their rate, and its size."""
 
+import re
 import time
 from http import HTTPMethod
 
@@ -18,6 +19,7 @@ from kemory.vault.access import Viewer
 # Every other path needs a key or a token, whatever its route declares.
 _PUBLIC = ("/api/v1/server", "/openapi.json")
 _PUBLIC_FOLDERS = ("/health/", "/.well-known/")
+_LOOPBACK = re.compile(r"(localhost|127\.0\.0\.1|\[::1\])(:\d+)?")
 _CALLER_LEFT = 499
 
 
@@ -56,7 +58,7 @@ class Gate:
 
     async def _admit(self, request: Request) -> Receive:
         origin, path = request.headers.get("origin"), request.scope["path"]
-        if origin is not None and origin.lower() not in self._options.origins:
+        if origin is not None and not self._allows(origin.lower(), request):
             raise Forbidden("Pages from that origin may not call this server: see --allow-origin.")
         limit = self._options.max_body
         if path not in _PUBLIC and not path.startswith(_PUBLIC_FOLDERS):
@@ -65,6 +67,12 @@ class Gate:
             if path.endswith("/import") and viewer.may_write:
                 limit = self._options.max_import
         return await limits.with_body_read(request, limit)
+
+    def _allows(self, origin: str, request: Request) -> bool:
+        """Its own origin counts only on loopback: anyone can point another name at this server."""
+        host = request.headers.get("host", "").lower()
+        is_own = origin == f"http://{host}" and _LOOPBACK.fullmatch(host)
+        return bool(is_own) or origin in self._options.origins
 
     async def _authenticate(self, request: Request) -> Viewer:
         scheme, _, token = request.headers.get("authorization", "").partition(" ")

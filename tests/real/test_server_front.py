@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -105,10 +106,12 @@ def test_the_conformance_scenarios_that_need_no_tools_of_their_own(server):
     suite = [tool("node/bin/node"), tool("npm/node_modules/.bin/conformance"), "server"]
     with Relay(server.url) as relay:  # The suite cannot send a key.
         relay.added = {"X-API-Key": server.key}
-        for scenario in ("server-initialize", "ping", "tools-list"):
+        # The two SSE scenarios need a session, which this server does not keep.
+        for scenario in ("server-initialize", "ping", "tools-list", "dns-rebinding-protection"):
             command = [*suite, "--url", f"{relay.url}/mcp", "--scenario", scenario]
             done = subprocess.run(command, capture_output=True, text=True, timeout=60)
-            assert done.returncode == 0 and "Passed: 1/1" in done.stdout, done.stdout[-2000:]
+            assert done.returncode == 0, done.stdout[-2000:]
+            assert re.search(r"Passed: ([1-9])/\1", done.stdout), done.stdout[-2000:]
 
 
 def test_schemathesis_finds_no_fault_and_the_document_is_true(server):
@@ -118,7 +121,7 @@ def test_schemathesis_finds_no_fault_and_the_document_is_true(server):
             *(Path(sys.executable).with_name("schemathesis"), "run", f"{server.url}/openapi.json"),
             *("--header", f"X-API-Key: {server.key}", "--checks", checks, "--seed", "1"),
             *("--max-examples", "12", "--phases", "fuzzing"),
-            *("--exclude-path-regex", "/agents/"),  # It could revoke its own key.
+            *("--exclude-name", "GET /api/v1/agents"),  # With its own key's id, it would revoke it.
         ],
         capture_output=True,
         text=True,
@@ -126,6 +129,7 @@ def test_schemathesis_finds_no_fault_and_the_document_is_true(server):
     )
     assert done.returncode == 0, done.stdout[-6000:]
     assert f"POST {MEMORIES} 201" in server.log and "A request failed" not in server.log
+    assert "/rotate-key " in server.log and server.client(server.key).get("/api/v1/me").is_success
 
 
 def test_two_workers_sum_their_metrics_and_finish_a_write_before_stopping(tmp_path, database_url):

@@ -186,6 +186,13 @@ def test_a_large_body_or_a_foreign_page_is_refused(user):
         assert user.post(path, content=body, headers=JSON).status_code == 413
         assert user.post(path, content=iter([body]), headers=JSON).status_code == 413
         assert user.post(path, json={}, headers={"Origin": "http://a.test"}).status_code == 403
+    for host, origin, status in [
+        ("localhost:1", "localhost:1", 200),
+        ("localhost:1", "localhost:2", 403),
+        ("a.test", "a.test", 403),
+    ]:
+        headers = {"Host": host, "Origin": f"http://{origin}"}
+        assert user.get("/api/v1/me", headers=headers).status_code == status
 
 
 def test_bare_mcp_posts_and_a_read_only_key(server, user):
