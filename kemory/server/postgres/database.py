@@ -52,11 +52,7 @@ class PostgresDatabase(Database):
 
     def add_terms(self, rows: list[tuple[int, str, str]]) -> None:
         documents = [(seq, *words.document(text, facets)) for seq, text, facets in rows]
-        self.run_many(
-            "INSERT INTO search_index SELECT $1, CASE WHEN $3 THEN terms ELSE strip(terms) END"
-            " FROM to_tsvector('kemory', $2) AS terms",
-            documents,
-        )
+        self.run_many("INSERT INTO search_index VALUES (?, kemory_terms(?, ?))", documents)
 
     def newest_holding(self, groups: list[list[str]], limit: int) -> list[int]:
         found: list[int] = self.value(

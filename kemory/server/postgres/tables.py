@@ -12,6 +12,13 @@ ALTER TEXT SEARCH CONFIGURATION kemory ALTER MAPPING REPLACE simple WITH kemory_
 CREATE TABLE search_index (rowid INTEGER PRIMARY KEY, terms tsvector NOT NULL);
 CREATE INDEX search_index_terms ON search_index USING gin (terms)
     WITH (gin_pending_list_limit = 64);
+CREATE FUNCTION kemory_terms(words text, with_positions boolean) RETURNS tsvector
+    LANGUAGE sql STABLE
+    AS $$ SELECT CASE WHEN with_positions THEN to_tsvector('kemory', words)
+        ELSE array_to_tsvector(ARRAY(
+            SELECT unnest(tsvector_to_array(to_tsvector('kemory', word)))
+            FROM unnest(string_to_array(words, ' ')) AS word
+        )) END $$;
 
 ALTER TABLE records ALTER content SET STATISTICS 0, ALTER metadata SET STATISTICS 0;
 ALTER TABLE history ALTER previous_content SET STATISTICS 0, ALTER reason SET STATISTICS 0;

@@ -1,0 +1,96 @@
+"""What each kind of database must do alike."""
+
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from itertools import islice
+
+import pytest
+
+from kemory.errors import UsageError
+from kemory.project import Project
+from kemory.server import idempotency
+from kemory.server.store import CONNECTIONS, open_store
+from kemory.vault.access import Viewer
+
+
+@pytest.fixture(scope="module")
+def store(database_url, tmp_path_factory):
+    with closing(open_store(database_url or str(tmp_path_factory.mktemp("store") / "db"))) as one:
+        yield one
+
+
+def vault_of(store, org):
+    return store.vault(Viewer(org, "ada", "key"), Project("", [""]), "cli")
+
+
+@pytest.fixture
+def vault(store, request):
+    with vault_of(store, request.node.name) as opened:
+        yield opened
+
+
+def found(vault, query, mode="fts", **more):
+    search = {"query": query, "limit": 10, "offset": 0, "search_mode": mode, **more}
+    return [memory["content"] for memory in vault.search(search)["items"]]
+
+
+def test_words_are_found_alike(vault):
+    queries = {
+        "Deploying the café's résumé": ["deployed", "cafe", "RESUME"],
+        "To be or not": ["or not"],
+        "See src/billing.py and getUserById": ["billing", "get_user_by_id", "src/billing.py"],
+        "Mail ops@example.com about v1.2e5 <b>x</b>": ["example", "2e5", "b"],
+        "数据库迁移 Привет नमस्ते": ["迁移", "привет", "नमस्ते"],
+    }
+    for content in queries:
+        vault.store({"content": content})
+    for content, asked in queries.items():
+        for query in asked:
+            assert found(vault, query) == [content], query
+    assert found(vault, "zz:* & !(yy | 'ww') <-> \\ %s $9 ?") == []
+
+
+def test_the_longest_texts_are_indexed_to_their_end(vault):
+    han = "".join(chr(0x4E00 + (n * n // 7 + n) % 20_000) for n in range(99_000))
+    for number, filler in enumerate((han, "a b " * 24_000, "x" * 99_000)):
+        content = f"{filler} tail{number}/end{number}"
+        vault.store({"content": content})
+        assert found(vault, f"tail{number}/end{number}", min_relevance=1) == [content]
+
+
+def test_a_purge_inside_an_idempotent_write_leaves_no_row_with_the_text(vault):
+    memory_id = vault.store({"content": "The zanzibar plan"})["memory_id"]
+    vault.edit(memory_id, {"content": "The second zanzibar plan"})
+    for _ in range(2):
+        idempotency.once(vault, "key", b"purge", lambda: vault.purge(memory_id))
+    for table in ("records", "history", "search_index", "idempotent_writes"):
+        rows = vault.database.run(f"SELECT * FROM {table}")
+        assert "zanzibar" not in repr([tuple(row) for row in rows])
+
+
+def test_an_export_that_is_abandoned_frees_its_connection(store):
+    for number in range(CONNECTIONS + 1):
+        with vault_of(store, "exporter") as vault:
+            vault.store({"content": f"Note {number}"})
+            assert [one["content"] for one in islice(vault.export(), 1)] == ["Note 0"]
+
+
+def test_writers_at_once_neither_double_a_memory_nor_lose_a_rating(store):
+    def write(_):
+        with vault_of(store, "racers") as vault:
+            vault.rate(vault.store({"content": "Only once"})["memory_id"], "up", "")
+
+    with ThreadPoolExecutor(CONNECTIONS + 4) as threads:
+        list(threads.map(write, range(24)))
+    with vault_of(store, "racers") as vault:
+        assert [one["rated_up"] for one in vault.export()] == [24]
+
+
+def test_a_database_is_a_path_or_a_known_url(home):
+    for given in (f"sqlite:///{home}/a.db", f"sqlite://{home.as_uri()[7:]}/b.db", "~/c.db"):
+        open_store(given).close()
+    assert sorted(path.name for path in home.glob("*.db")) == ["a.db", "b.db", "c.db"]
+    for given in ("mysql://u:hunter2@h/d", "postgres:/u:hunter2@h", "host=h password=hunter2"):
+        with pytest.raises(UsageError, match="takes postgresql://") as refusal:
+            open_store(given)
+        assert "hunter2" not in str(refusal.value)
