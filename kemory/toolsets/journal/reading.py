@@ -24,10 +24,10 @@ View = Literal[
 def read(
     vault: Vault,
     *,
-    view: Annotated[View | None, "Default: entries of every kind."] = None,
+    view: Annotated[View | None, "Default: every kind."] = None,
     query: Annotated[str, "Words, or an error's text."] = "",
     files: Annotated[list[str] | None, "Only entries about these paths."] = None,
-    id: Annotated[str | None, "One entry, with all that is linked to it."] = None,
+    id: Annotated[str | None, "One entry, with its links."] = None,
     limit: Annotated[int, "Default: 20."] = 20,
 ) -> Json:
     """Search the project's journal. Before debugging, try view=failures with the error as query.

@@ -13,17 +13,17 @@ ATTACHED = 5  # Of the latest decisions, and of the latest lessons, to a handoff
 
 Outcome = Literal["right", "partly", "wrong"]
 GoalState = Literal["current", "open", "done", "abandoned"]
-Files = Annotated[list[str] | None, "Paths that it is about."]
-Links = Annotated[list[str] | None, "Ids of related entries."]
+Files = Annotated[list[str] | None, "Paths concerned."]
+Links = Annotated[list[str] | None, "Related entries' ids."]
 
 
 def decide(
     vault: Vault,
     *,
-    choice: Annotated[str | None, "What was chosen, and for what."] = None,
+    choice: Annotated[str | None, "What was chosen."] = None,
     reason: Annotated[str | None, "Why."] = None,
     rejected: Annotated[list[str] | None, "Options turned down."] = None,
-    confidence: Annotated[float | None, "0 to 1: the chance that it proves right."] = None,
+    confidence: Annotated[float | None, "0 to 1: chance it proves right."] = None,
     files: Files = None,
     goal: Annotated[str | None, "A goal's id. Default: the current task."] = None,
     id: Annotated[str | None, "A decision to update."] = None,
@@ -51,12 +51,12 @@ def decide(
 def set_goal(
     vault: Vault,
     *,
-    title: Annotated[str | None, "What is to be achieved."] = None,
-    parent: Annotated[str | None, "Id of the goal that it serves."] = None,
+    title: Annotated[str | None, "The aim."] = None,
+    parent: Annotated[str | None, "Parent goal's id."] = None,
     state: Annotated[GoalState | None, "Default: open. Only one is current."] = None,
     id: Annotated[str | None, "A goal to update."] = None,
 ) -> Memory:
-    """Add or update a goal in the project's goal tree. Make the task you start on `current`."""
+    """Add or update a goal in the goal tree. Make the task you start on `current`."""
     old = book.one(vault.entries, id, "goal") if id is not None else None
     if parent:
         parent = book.one(vault.entries, parent, "goal")["memory_id"]
@@ -79,11 +79,11 @@ def note(
     *,
     component: Annotated[str | None, "Its name. The same name updates it."] = None,
     files: Annotated[list[str] | None, "Its files, folders or globs."] = None,
-    depends_on: Annotated[list[str] | None, "Names of components that it uses."] = None,
-    invariants: Annotated[list[str] | None, "What must stay true of it."] = None,
+    depends_on: Annotated[list[str] | None, "Components it uses."] = None,
+    invariants: Annotated[list[str] | None, "What must stay true."] = None,
     links: Links = None,
 ) -> Memory:
-    """Record a lesson (what to do differently next time) or, with `component`, describe a part of
+    """Record a lesson for next time or, with `component`, describe a part of
     the system."""
     fields = {"text": text, "files": files, "links": links}
     if component is None:
@@ -106,7 +106,7 @@ def record_failure(
     root_cause: Annotated[str | None, "Why it happened."] = None,
     fix: Annotated[str | None, "What solved it. Omit if unsolved."] = None,
     files: Files = None,
-    id: Annotated[str | None, "A failure to resolve, in place of error."] = None,
+    id: Annotated[str | None, "An open failure to resolve."] = None,
 ) -> Memory:
     """Record an error with its root cause and fix once you have solved it. Any agent whose command
     fails the same way is then handed the fix."""
@@ -135,7 +135,7 @@ def hand_off(
     warnings: Annotated[list[str] | None, "Traps to avoid."] = None,
 ) -> Memory:
     """Call before you stop with work unfinished: the next session here, in any client, starts with
-    this. Open goals, recent decisions and lessons are attached for you."""
+    this. Goals, decisions and lessons get attached."""
     attached = list(book.open_goals(vault.entries))[: writing.MAX_ITEMS - 2 * ATTACHED]
     for kind in ("decision", "lesson"):
         latest = book.read(vault.entries, {"kinds": [kind], "limit": ATTACHED})

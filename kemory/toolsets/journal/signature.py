@@ -104,7 +104,7 @@ def _worth_reading(output: str) -> list[str]:
 def _excerpt(output: str) -> list[str]:
     if len(output) <= _EDGE_CHARACTERS and output.count("\n") <= _HEAD + _TAIL:
         return output.splitlines()
-    found = {}
+    found: dict[int, str] = {}
     for alarm in _ALARMS:
         found |= _lines_with(alarm, output)
     head = output[:_EDGE_CHARACTERS].splitlines()[:_HEAD]

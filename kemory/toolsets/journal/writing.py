@@ -49,7 +49,9 @@ def prepare(
     vault: Vault, kind: str, given: Json, old: Memory | None = None, *, confirms: bool = True
 ) -> Write:
     """A write of the fields that are not None. If it `confirms`, the entry is no longer stale."""
-    changes = {name: _checked(name, value) for name, value in given.items() if value is not None}
+    changes: Json = {
+        name: _checked(name, value) for name, value in given.items() if value is not None
+    }
     if "files" in changes:
         changes["files"] = files.relative(changes["files"], vault.project)
     if "links" in changes:
