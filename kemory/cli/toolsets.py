@@ -1,6 +1,6 @@
 """`kemory toolsets`: which tools agents get beside the memory ones."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -54,7 +54,7 @@ def _save(names: list[str]) -> None:
     output.result({"items": _described()} | outcomes.refresh_hooks(), lambda: None)
 
 
-def _described() -> list[dict[str, object]]:
+def _described() -> list[dict[str, Any]]:
     on = [catalog.ALWAYS_ON, *catalog.enabled()]
     every = {catalog.ALWAYS_ON: "Storing and recalling notes"} | catalog.OPTIONAL
     return [{"name": name, "enabled": name in on, "summary": said} for name, said in every.items()]

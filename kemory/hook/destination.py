@@ -47,7 +47,7 @@ class Destination:
                 draft["metadata"]["project"] = session.project
                 self.outbox.add(draft)
             else:
-                where = {"kind": records.PROMPTS, "project": session.project}
+                where: Json = {"kind": records.PROMPTS, "project": session.project}
                 records.insert(self.database, draft, author=session.agent, **where)
 
     def briefing(self, project: Project, namespaces: list[str]) -> Briefing:

@@ -49,7 +49,7 @@ def compose(destination: Destination, event: Event, *, compacted: bool) -> str:
         known["sessions"] = [
             m for m in known["sessions"] if m.get("session_id") != event.session_id
         ]
-    leading = catalog.sections(destination.entries(event.project), event.project, catalog.enabled())
+    leading = catalog.sections(lambda: destination.entries(event.project), event.project)
     context, memories = brief.compose(known, event.project, compacted=compacted, leading=leading)
     destination.note_recall("session-start", memories, matched=False)
     recall.note_given(capture.session_of(destination, event), memories)

@@ -72,7 +72,7 @@ def namespaces() -> list[str]:
 def of_vault(vault: Vault) -> tuple[str, list[Memory]]:
     known = vault.briefing(namespaces())
     try:
-        leading = catalog.sections(vault.entries, vault.project, catalog.enabled())
+        leading = catalog.sections(lambda: vault.entries, vault.project)
     except Unreachable:  # The notes are an offline copy, and the brief says so.
         leading = []
     return compose(known, vault.project, leading=leading)

@@ -12,7 +12,7 @@ from kemory.errors import UsageError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable
+    from collections.abc import Callable, Iterable
     from types import ModuleType
 
     from kemory.project import Project
@@ -52,10 +52,14 @@ def load(names: Iterable[str]) -> list[Toolset]:
     return [_module(name if name == ALWAYS_ON else f"{name}.tools").toolset for name in names]
 
 
-def sections(entries: EntryStore, project: Project, names: list[str]) -> list[Section]:
-    """What these toolsets put at the top of the brief. Rules hold even with their tools off."""
-    if "rules" not in names and entries.read({"kinds": ["rule"], "limit": 1})["items"]:
-        names = ["rules", *names]
+def sections(open_entries: Callable[[], EntryStore], project: Project) -> list[Section]:
+    """What the toolsets put at the top of the brief. Verified rules hold with their tools off."""
+    from kemory.toolsets.rules import verified
+
+    names = _among([*enabled(), *(["rules"] if verified.exist() else [])])
+    if not names:
+        return []
+    entries = open_entries()
     return [one for name in names for one in _module(f"{name}.briefing").sections(entries, project)]
 
 

@@ -61,7 +61,7 @@ def draft(write: Write) -> Draft:
 
 def labels(fields: Json) -> Json:
     """The `state` and `topic` among these fields, fit to store."""
-    found = {name: fields[name] for name in ("state", "topic") if name in fields}
+    found: Json = {name: fields[name] for name in ("state", "topic") if name in fields}
     state, topic = found.get("state", ""), found.get("topic", "")
     if not isinstance(state, str) or not re.fullmatch(r"[a-z_-]{0,30}", state):
         raise UsageError("The state must be a short word in lower case.")

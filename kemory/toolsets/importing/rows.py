@@ -34,7 +34,6 @@ _KNOWN = {*_LABELS, *_TIMES, *_COUNTS, *_SHAPES} | {
     *("state", "topic"),
 }
 _PROJECT_KEYS = ("git:", "path:", "pin:", "name:")
-_VERIFIED, _PROPOSED = "verified", "proposed"
 _MAX_COUNT = 2**31 - 1
 _MAX_NAME = 4096
 _ENCODER = JSONEncoder(default=float)  # The parser gives fractions as Decimal.
@@ -84,8 +83,6 @@ class Checker:
         self._file(record, given)
         if record["kind"] in records.ENTRY_KINDS:
             record |= {"state": "", "topic": ""} | entry_input.labels(given)
-        if record["kind"] == "rule" and record["state"] == _VERIFIED:
-            record["state"] = _PROPOSED  # A file must not be able to command an agent.
         # Our client derives ids before a server gets the rows, and says so.
         record["id_is_derived"] = "memory_id" not in record or given.get("id_is_derived") is True
         record["id"] = record.pop("memory_id", None) or self._derive_id(record, given)
