@@ -2,17 +2,18 @@
 
 import contextlib
 import json
+import sqlite3
 import statistics
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
+import psycopg
 
 from bench.cases.recall_quality import our_search, recall_at
 from bench.harness import ROOT, Row, check, p95
 from bench.samples import note, question
-from kemory.server.store import open_store
 from tests.real.postgres import Postgres
 
 SIZE, PER_IMPORT = 100_000, 10_000
@@ -79,7 +80,7 @@ def quality(bench, stores, name, label):
         with serving(bench, database := new_database()) as client:
             post(client, "/api/v1/own/import", rows)
             if label != "words":
-                wait_for_vectors(client, database)
+                wait_for_vectors(database)
             [share] = recall_at([10], labelled, labels_found(client))
         case = f"{store}, {name}: {label}, recall at 10"
         yield Row(case, f"{share:.3f}", "", target, share >= embedded - ALLOWED_LOSS)
@@ -93,12 +94,13 @@ def labels_found(client):
     return search
 
 
-def wait_for_vectors(client, url):
+def wait_for_vectors(url):
     give_up = time.monotonic() + 300
-    with contextlib.closing(open_store(url)) as store, store.database() as database:
-        while database.value("SELECT count(*) FROM unembedded"):
+    is_postgres = url.startswith("postgresql:")
+    database = psycopg.connect(url, autocommit=True) if is_postgres else sqlite3.connect(url)
+    with contextlib.closing(database):
+        while database.execute("SELECT 1 FROM unembedded LIMIT 1").fetchall():
             check(time.monotonic() < give_up, "the server did not embed its memories")
-            post(client, f"{MEMORIES}/search", {"query": "A search starts the embedding"})
             time.sleep(0.5)
 
 

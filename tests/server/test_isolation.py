@@ -95,12 +95,10 @@ class World:
 
     def adas_rows(self):
         org, user = self.me["org_id"], self.me["user_id"]
+        hers = "FROM records WHERE owner = ?"
         queries = [
-            ("SELECT * FROM records WHERE owner = ?", f"{org} {user}"),
-            (
-                "SELECT history.* FROM history JOIN records ON records.seq = record WHERE owner = ?",
-                f"{org} {user}",
-            ),
+            (f"SELECT * {hers}", f"{org} {user}"),
+            (f"SELECT * FROM history WHERE record IN (SELECT seq {hers})", f"{org} {user}"),
             ("SELECT id, hash, status FROM api_keys WHERE user_id = ? AND org_id = ?", user, org),
         ]
         return [
