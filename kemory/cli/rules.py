@@ -92,7 +92,7 @@ def retire(rule_id: Id, yes: output.YesFlag = False) -> None:
         output.confirm(f'Retire "{text.one_line(rule["text"], 60)}"?', yes=yes)
     rule = review.retire(vault, rule)
     output.note(f"Retired {rule['id'][:8]}. To bring it back: {_verifying(rule['id'][:8])}")
-    output.result(rule)
+    output.result(rule | outcomes.refresh_hooks())
 
 
 @app.command()

@@ -30,9 +30,9 @@ def for_path(rules: list[Json], project: Project, folder: str, path: str) -> Jso
         owners = [(project, project.root)]
         if is_windows(folder) and os.name != "nt":  # A Windows client that calls into WSL.
             owners = [(project, folder)]
-        elif _relative(whole, project.root, flags) is None and os.path.isabs(whole):
+        elif os.path.isabs(whole):  # The file may be another project's than the session's.
             other = projects.find(os.path.dirname(whole), with_settings=False)
-            owners += [(other, other.root)] if other.name else []
+            owners += [(other, other.root)] if other.name and other.root != project.root else []
         for owner, root in owners:
             own = verified.in_force(rules, owner)
             relative = _relative(whole, root, flags)
@@ -88,7 +88,7 @@ def _first(rules: list[Json], spellings: list[str], flags: int = 0) -> Json | No
     """A pattern is compiled only if the text has the literals that any match of it must have."""
     for text in spellings:
         # `re` also takes these three for ASCII letters when it ignores case.
-        folded = text.replace("İ", "i").replace("ı", "i").replace("ſ", "s").lower()  # noqa: RUF001
+        folded = text.replace("İ", "i").replace("ı", "i").replace("ſ", "s").lower()
         for rule in rules:
             if rule["deny"] and _has_literals(folded, rule["needs"]):
                 from kemory.toolsets.rules.automaton import compile_pattern

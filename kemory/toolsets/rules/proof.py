@@ -41,7 +41,7 @@ def required_literals(pattern: str) -> list[list[str]]:
 
 def _needs(items: Any) -> list[list[str]]:
     needs, run = [], ""
-    for operator, value in [*items, ("END", None)]:
+    for operator, value in [*items, ("END", items)]:
         name = str(operator)
         if name == "LITERAL" and value < 128:
             run += chr(value).lower()

@@ -22,7 +22,7 @@ _MAX_FILE_BYTES = 256 << 10
 def gather(entries: EntryStore, project: Project) -> tuple[list[Json], list[str]]:
     """The rules, the verified ones first, and why any others cannot be read.
 
-    A verified rule is given as it was verified. If its source says otherwise now, that is `offered`.
+    A verified rule is given as it was verified. Its source, if edited since, is `offered`.
     """
     offers, problems = {}, []
     for entry in entries.read({"kinds": [KIND]})["items"]:

@@ -94,7 +94,7 @@ def _without_documents(command: str) -> tuple[str, list[tuple[str, bool]]]:
     for line in lines:
         script.append(line)
         if opening := _HERE.search(line):
-            body = []
+            body: list[str] = []
             for inside in lines:
                 if inside.strip() == opening[2]:
                     documents.append(("\n".join(body), not opening[1]))

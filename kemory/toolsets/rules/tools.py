@@ -11,7 +11,7 @@ from kemory.vault.interface import Json, Vault, Write
 
 toolset = Toolset(
     "rules",
-    "When the user says that something must never be done, propose a rule. Only they can verify it.",
+    "When the user forbids something for good, propose a rule. Only they can verify it.",
 )
 
 

@@ -17,7 +17,7 @@ FOR_PEOPLE = (
 
 
 def judge(project: Project, folder: str, commands: list[str], paths: list[str]) -> Json | None:
-    """The `reason` to deny the call, and the `rule_id` if a rule is the cause. None to let it go."""
+    """The `reason` to deny the call and its `rule_id`, or None."""
     rules = verified.everywhere()
     for command in commands:
         if _tampers(command, rules):
