@@ -28,6 +28,7 @@ from kemory.cli import (
     rules,
     server,
     settings,
+    team,
     telemetry,
     toolsets,
     uninstall,
@@ -59,6 +60,8 @@ app.add_typer(browse.app)
 app.add_typer(toolsets.app, name="toolsets", rich_help_panel="Toolsets")
 app.add_typer(journal.app, name="journal", rich_help_panel="Toolsets")
 app.add_typer(rules.app, name="rules", rich_help_panel="Toolsets")
+app.add_typer(team.app, name="team", rich_help_panel="Toolsets")
+app.add_typer(team.views)
 app.add_typer(keys.app, name="keys", rich_help_panel="Account")
 app.add_typer(outbox.app, name="outbox", rich_help_panel="Account")
 app.add_typer(telemetry.app)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from kemory import settings
 from kemory.errors import KemoryError
-from kemory.hook import capture, dialects, recall
+from kemory.hook import capture, dialects, inbox, recall
 from kemory.hook.destination import Destination
 
 TYPE_CHECKING = False
@@ -34,7 +34,7 @@ def _context(destination: Destination, event: Event) -> str:
             parts.append(part(destination, event, capture.session_of(destination, event)))
         except KemoryError as error:
             settings.debug(f"left out: {error}")
-    return "\n".join(filter(None, parts))
+    return inbox.added_to("\n".join(filter(None, parts)), destination, event)
 
 
 def _brief_if_due(destination: Destination, event: Event, session: Session) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from kemory import settings
-from kemory.hook import capture, dialects, recall
+from kemory.hook import capture, dialects, inbox, recall
 from kemory.hook.destination import Destination
 from kemory.toolsets import brief, catalog
 
@@ -20,6 +20,7 @@ def session_start(event: Event) -> str | None:
             return None
         capture.begin_session(destination, event)
         context = compose(destination, event, compacted=source == "compact")
+        context = inbox.added_to(context, destination, event)
     finally:
         destination.close()
     return dialects.give_context(context, event) if context else None

@@ -11,10 +11,10 @@ from kemory import __version__
 from kemory.server import accounts, failures, mcp, shapes
 from kemory.server.gate import Gate
 from kemory.server.options import handed_over
-from kemory.server.routes import account, health, memories, overview, own
+from kemory.server.routes import account, events, health, memories, overview, own
 from kemory.server.store import open_store
 
-_ROUTES = [health, account, own, memories, overview]
+_ROUTES = [health, account, own, memories, overview, events]
 _DESCRIPTION = """\
 Optional request headers:
 

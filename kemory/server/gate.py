@@ -2,6 +2,7 @@
 
 import re
 import time
+from functools import partial
 from http import HTTPMethod
 
 from starlette.concurrency import run_in_threadpool
@@ -81,8 +82,11 @@ class Gate:
         try:
             if not secret.strip():
                 raise SignedOut("Send an API key as X-API-Key or as a bearer, or sign in.")
-            authenticate = request.app.state.authenticator.authenticate
-            viewer: Viewer = await run_in_threadpool(authenticate, secret.strip(), org)
+            authenticate = partial(
+                request.app.state.authenticator.authenticate, secret.strip(), org
+            )
+            request.state.authenticate = authenticate  # A stream asks again as it goes.
+            viewer: Viewer = await run_in_threadpool(authenticate)
         except SignedOut:
             # Only failures are turned away, or one stale key would lock out a whole office.
             self._failures.count(request.client.host if request.client else "")

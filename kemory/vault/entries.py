@@ -40,7 +40,7 @@ class Entries:
             f" ORDER BY {_ORDERS[query.get('order', 'newest')]} LIMIT ? OFFSET ?",
             (*within.values, query.get("limit", entry_input.MAX_READ), query.get("offset", 0)),
         )
-        return {"items": [self._entry(row) for row in rows], "now": clock.now()}
+        return {"items": [self.of_row(row) for row in rows], "now": clock.now()}
 
     def write(self, writes: list[Write]) -> list[Memory]:
         checked = entry_input.writes(writes)
@@ -58,11 +58,11 @@ class Entries:
             " WHERE place <= ? OR kind = 'rule' ORDER BY records.seq",
             (*within.values, _COPIED_PER_STATE),
         )
-        return [self._entry(row) for row in rows]
+        return [self.of_row(row) for row in rows]
 
     def _write(self, write: Write) -> Memory:
         seq = self._change(write) if "id" in write else self._add(write)
-        return self._entry(self.database.run("SELECT * FROM records WHERE seq = ?", (seq,))[0])
+        return self.of_row(self.database.run("SELECT * FROM records WHERE seq = ?", (seq,))[0])
 
     def _add(self, write: Write) -> int:
         kind, topic = write["kind"], write.get("topic", "")
@@ -117,7 +117,7 @@ class Entries:
     def _some(self, within: scope.Scope) -> list[Row]:
         return self.database.run(f"SELECT * FROM records WHERE {within.sql} LIMIT 9", within.values)
 
-    def _entry(self, row: Row) -> Memory:
+    def of_row(self, row: Row) -> Memory:
         is_own = row["owner"] == self.database.owner
         return records.as_memory(row) | {"seq": row["seq"], "is_own": is_own}
 

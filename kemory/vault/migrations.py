@@ -43,6 +43,7 @@ CREATE INDEX records_prompts ON records (project, kind, occurred_at, seq)
 CREATE INDEX records_by_checksum ON records (checksum);
 CREATE INDEX records_by_state ON records (project, kind, state, seq) WHERE state IS NOT NULL;
 CREATE INDEX records_by_topic ON records (project, kind, topic, seq) WHERE topic IS NOT NULL;
+CREATE INDEX records_by_change ON records (updated_at, seq) WHERE state IS NOT NULL;
 CREATE INDEX records_expiring ON records (expires_at) WHERE state IS NOT NULL;
 CREATE INDEX records_pinned ON records (seq) WHERE pinned = 1;
 

@@ -1,0 +1,66 @@
+"""Telling an agent who it is on the team, and what it has been sent."""
+
+from __future__ import annotations
+
+from kemory import settings, toolsets
+from kemory.errors import KemoryError
+from kemory.hook import capture
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from kemory.hook.destination import Destination
+    from kemory.hook.event import Event
+    from kemory.toolsets.team.agents import Agent
+
+MAX_BYTES = 9900  # With the rest of the context: Codex and Claude Code cut at 10,000.
+MAX_MESSAGES = 5
+_FRAME_BYTES = 380  # The wrapper, the caution, the id and the last line.
+_MORE = "More messages wait: call kemory_read_messages."
+
+
+def added_to(context: str, destination: Destination, event: Event) -> str:
+    if not event.session_id or event.is_subagent or "team" not in toolsets.enabled():
+        return context
+    try:
+        said = _news(destination, event, context)
+    except KemoryError as error:
+        settings.debug(f"left out: {error}")
+        return context
+    return "\n".join(filter(None, [context, said]))
+
+
+def _news(destination: Destination, event: Event, context: str) -> str:
+    from kemory.toolsets import brief, notes
+    from kemory.toolsets.team import agents
+
+    id = agents.id_of(event.agent, event.session_id)
+    session = capture.session_of(destination, event)
+    session.notes.put(agents.session_topic(event.agent, event.project.key), id)
+    agent = agents.Agent(destination.entries(event.project, event.agent), id, event.agent)
+    agent.show_present()
+    lines = []
+    is_new = session.is_first("told its id")
+    if is_new or event.kind == "session-start" or brief.AFTER_COMPACTION in context:
+        lines.append(f"Your agent id is {id}: pass it as `me` to kemory's team tools.")
+    lines += _messages(agent, MAX_BYTES - _FRAME_BYTES - len(context.encode()))
+    return notes.wrap(lines) if lines else ""
+
+
+def _messages(agent: Agent, room: int) -> list[str]:
+    from kemory.toolsets.team import mailbox
+
+    waiting = mailbox.unread(agent)
+    lines: list[str] = []
+    while waiting and len(lines) < MAX_MESSAGES:
+        line = mailbox.line(mailbox.shown(waiting[0]))
+        size = len(line.encode()) + 1
+        if size > room:  # It stays unread, for the next hook or the tool to give whole.
+            break
+        try:
+            if mailbox.take(agent, waiting[0]):
+                lines.append(line)
+                room -= size
+        except KemoryError:  # Those already taken must still be given.
+            break
+        del waiting[0]
+    return [*([mailbox.CAUTION] if lines else []), *lines, *([_MORE] if waiting else [])]

@@ -1,0 +1,1 @@
+"""The `team` toolset: agents, their messages, and tasks that they claim."""
