@@ -11,9 +11,7 @@ from kemory.cli.output import JsonFlag
 from kemory.toolsets.journal import recording
 from kemory.vault.interface import Memory
 
-app = typer.Typer(
-    help="Keep a project's decisions, goals, lessons, failures and handoffs.", no_args_is_help=True
-)
+app = typer.Typer(help="Keep a project's decisions, goals, lessons, failures and handoffs.")
 app.add_typer(journal_views.app)
 
 Id = Annotated[str, typer.Argument(metavar="ID", help="The entry's id, or a unique prefix.")]

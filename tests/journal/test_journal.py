@@ -88,7 +88,8 @@ def test_links_go_both_ways_and_entries_go_stale(agent, repo, kemory):
     assert ids(agent.data("recall_memory", query="walruses")["items"]) == [lesson]
 
     (repo / "src/db.py").write_text("pool = 500\n")
-    assert agent.data("record_decision", id=decision, outcome="right")["stale_files"]
+    agent.data("record_decision", id=decision, outcome="right")
+    assert found(agent, id=decision)[0]["stale_files"] == ["src/db.py"]
     assert "possibly stale: src/db.py" in kemory("journal", "list", "decisions").stdout
     assert "stale_files" not in kemory.json("journal", "confirm", decision)
 
@@ -97,7 +98,6 @@ def test_a_common_failure_does_not_bury_the_exact_one(agent):
     exact = agent.data("record_failure", error=f"worker 0x1f: {ERROR}", fix="Exact")
     for _ in range(5):
         common = agent.data("record_failure", error="too many clients already", fix="Common")
-    assert common["metadata"]["seen"] == 5
 
     both = ids(found(agent, view="failures", query=f"worker 0xab: {ERROR}"))
 

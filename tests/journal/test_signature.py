@@ -10,7 +10,19 @@ TRACE = """Traceback (most recent call last):
     ^^^^^^^^^^^
 KeyError: '{2}'"""
 
+PYTEST = """____ test_{0} ____
+    def test_{0}():
+>       load()
+E       KeyError: 'db'
+==== short test summary info ====
+FAILED tests/test_{0}.py::test_{0} - KeyError: 'db'
+{1} failed, 3 passed in 0.2s"""
+BUNDLER = "Building\nModule not found: {0}\nSee the docs\nDone\nError: Command failed: build"
+CARGO = "error: build failed\nnote: one\nnote: two\nCaused by:\n  {0}"
+
 SAME = [
+    (PYTEST.format("cart", 1), PYTEST.format("user", 4)),
+    ("Starting up\nError: no pool\nmake: *** [Makefile:3: run] Error 1", "Error: no pool"),
     (TRACE.format("/home/a", 3, "db"), TRACE.format("C:\\work", 97, "db")),
     ("KeyError: 'db'", "tests/test_a.py:3: in test\nE   KeyError: 'db'\n1 failed in 0.3s"),
     ("src/a.c:10:5: error: unknown type 'u8'", "/b/lib/z.c:99:1: error: unknown type 'u8'"),
@@ -34,6 +46,8 @@ SAME = [
     ("bad token ghp_" + "aB3dE5gH7" * 4, "bad token ghp_" + "Zy9xW8vU6" * 4),
 ]
 DIFFERENT = [
+    (BUNDLER.format("react"), BUNDLER.format("vue")),
+    (CARGO.format("no linker"), CARGO.format("disk full")),
     (TRACE.format("/a", 3, "db"), TRACE.format("/a", 3, "cache")),
     ("No module named 'yaml'", "No module named 'yaml.cyaml'"),
     ("Cannot find module 'lodash/fp'", "Cannot find module 'rambda/fp'"),

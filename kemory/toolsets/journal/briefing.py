@@ -46,9 +46,10 @@ def _goals(entries: EntryStore) -> list[str]:
     others = book.read(
         entries, {"kinds": ["goal"], "states": ["open"], "order": "oldest", "limit": _MAX_GOALS}
     )
+    tree = book.as_tree([*others, *current]) if others else []
     return [
         *(f"- Current task: {_title(task)}" for task in current if task["is_own"]),
-        *(f"{'  ' * goal['depth']}- {_title(goal)}" for goal in book.as_tree([*others, *current])),
+        *(f"{'  ' * goal['depth']}- {_title(goal)}" for goal in tree),
     ]
 
 

@@ -11,7 +11,7 @@ import zlib
 
 MAX_LINE = 400
 _MAX_LINES = 5
-_SHORT = 3  # In an error of so few lines, each one counts.
+_SHORT = 3  # If so few lines are left once the trouble starts, each one counts.
 _ENDING = 3  # The words at the end of a line by which failures are looked up.
 
 # How much of a long output is read: its edges, and between them the lines that have an alarm.
@@ -25,8 +25,15 @@ _NOISE = (
     r"|(?:command |process )?(?:failed with |exited with )?exit (?:code|status):? \d+\W*$"
     r"|node\.js v|npm \S+ a complete log"
 )
-_HEADLINE = r"(?i)(?:error|exception|fatal|panic|caused by)(?:\W{0,2}[a-z]{0,3}\d+\]?)?:|err!"
-_TROUBLE = ("error", "fail", "cannot", "can't", "could not", "unable", "denied", "not found")
+# What tools say after any error.
+_SUMMARY = (
+    r"(?i)\W*(?:found |tests?: +)?\d+ (?:failed|passed|errors?|warnings?)\b|[=_]{3}|failed \S+::"
+    r"|g?make\S*: \*\*\* \[|for more information|error: (?:aborting|could not compile .*) due to"
+)
+_TROUBLE = (
+    r"(?i)^e  |(?:error|exception|fail(?:ed|ure)?)\b(?![.(_/])|\b(?:fatal|panic|caused by|err!"
+    r"|cannot|can't|could not|unable|denied|refused|not found|no such|undefined|timed out)"
+)
 _TIMES_AND_PLACES = (
     r"\d{4}[-/]\d\d[-/]\d\d(?:[t ]\d\d[:_]\d\d[\d:_.,]*(?:z|[+-]\d\d:?\d\d)?)?"
     r"|\b(?:\w{3},? )?(?:(?:\d\d? \w{3} \d{4}|\w{3} \d\d?) )?(?<![:.])\d\d?:\d\d:\d\d[\d.,]*"
@@ -47,10 +54,15 @@ def of(error: str) -> list[str]:
 
 def telling_lines(error: str) -> list[str]:
     lines = list(dict.fromkeys(_worth_reading(error)))
-    if len(lines) > _SHORT:
-        headlines = [line for line in lines if re.search(_HEADLINE, line)]
-        troubled = [line for line in lines if any(word in line.lower() for word in _TROUBLE)]
-        lines = headlines or troubled or lines
+    lines = [line for line in lines if not re.match(_SUMMARY, line)] or lines
+    is_telling = [bool(re.search(_TROUBLE, line)) for line in lines]
+    if any(is_telling):
+        is_short = len(lines) - (first := is_telling.index(True)) <= _SHORT
+        lines = [
+            lines[at]
+            for at in range(first, len(lines))
+            if is_short or is_telling[at] or (is_telling[at - 1] and lines[at - 1].endswith(":"))
+        ]
     return lines if len(lines) <= _MAX_LINES else [*lines[:2], *lines[2 - _MAX_LINES :]]
 
 

@@ -3,9 +3,10 @@
 from kemory import text
 from kemory.toolsets import notes
 from kemory.toolsets.journal import book, reading, recording
-from kemory.toolsets.tool import Toolset
+from kemory.toolsets.tool import Tool, Toolset
 from kemory.vault.interface import Json, Memory
 
+_FACTS = ("memory_id", "kind", "state", "depth", "stale_files")
 _WIDTH = 2000  # Of each entry in a list, after the first.
 
 toolset = Toolset(
@@ -49,9 +50,28 @@ def _say_found(found: Json) -> str:
     return notes.wrap(lines)
 
 
-toolset.tool("kemory_record_decision", "writes", say_recorded)(recording.decide)
-toolset.tool("kemory_record_failure", "writes", say_recorded)(recording.record_failure)
-toolset.tool("kemory_record_note", "writes", say_recorded)(recording.note)
-toolset.tool("kemory_set_goal", "writes", say_recorded)(recording.set_goal)
-toolset.tool("kemory_write_handoff", "writes", say_recorded)(recording.hand_off)
-toolset.tool("kemory_read_journal", "reads", _say_found)(reading.read)
+class _LeanTool(Tool):
+    """Several clients show the model a result's data in place of its text, so that is short too."""
+
+    def present(self, result: Json) -> Json:
+        if "items" in result:
+            data = {"caution": notes.CAUTION} | result | {"items": [*map(_lean, result["items"])]}
+        else:
+            data = {name: result[name] for name in ("memory_id", "kind", "state")}
+        return super().present(result) | {"structuredContent": data}
+
+
+def _lean(entry: Memory) -> Json:
+    facts = {name: entry[name] for name in _FACTS if name in entry}
+    words = {name: notes.defuse(entry[name]) for name in ("content", "why") if name in entry}
+    return facts | {"date": notes.day(entry)} | words
+
+
+toolset.tools += [
+    _LeanTool("kemory_record_decision", "writes", recording.decide, say_recorded),
+    _LeanTool("kemory_record_failure", "writes", recording.record_failure, say_recorded),
+    _LeanTool("kemory_record_note", "writes", recording.note, say_recorded),
+    _LeanTool("kemory_set_goal", "writes", recording.set_goal, say_recorded),
+    _LeanTool("kemory_write_handoff", "writes", recording.hand_off, say_recorded),
+    _LeanTool("kemory_read_journal", "reads", reading.read, _say_found),
+]
