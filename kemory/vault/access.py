@@ -47,7 +47,7 @@ class Viewer:
             return {"visibility": visibility, "team_id": None, "audience": audience}
         team = self._team_id(team or "")
         if not self.teams.get(team):
-            raise Forbidden("You cannot write to that team. `kemory whoami` lists yours.")
+            raise Forbidden("You are not a writer in that team, or there is no such team.")
         return {"visibility": visibility, "team_id": team, "audience": f"team {team}"}
 
     def require_writing(self) -> None:
