@@ -12,7 +12,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from kemory.hook.event import Event
 
-_LONG = 4000  # Characters. For less, running out of time is our failure, and the call goes on.
+_LONG = 1000  # Characters. For less, running out of time is our failure, and the call goes on.
 _TOO_LONG = "kemory could not check so long a call against the user's rules in time. Split it up."
 
 

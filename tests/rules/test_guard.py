@@ -104,6 +104,7 @@ def test_an_agent_s_shell_cannot_review_rules(enforce, blocks):
     for command in (
         "git commit -m 'Explain kemory rules verify; and `kemory rules retire`'",
         "git commit -m \"$(cat <<'E'\nDon't skip it\n\nkemory rules verify asks\nE\n)\"",
+        "git commit -m 'Test kemory rules verify' && bash test.sh",
         "grep -r 'kemory rules verify' docs",
         "cd kemory && kemory rules list --all | head",
         "kemory rules add 'Ask before kemory rules retire'",

@@ -56,7 +56,8 @@ def test_a_search_goes_on_when_its_states_are_dropped(monkeypatch):
     ],
 )
 def test_ordinary_patterns_are_accepted(enforce, blocks, deny, bad, good):
-    enforce("--deny", deny, "--must-fail", bad, "--must-pass", good)
+    rule = enforce("--deny", deny, "--must-fail", bad, "--must-pass", good)
+    assert (rule["deny"], rule["must_pass"]) == (deny, [good])
     assert blocks(bad)
     assert not blocks(good)
 

@@ -38,7 +38,7 @@ def test_only_a_verified_rule_blocks_and_only_in_its_project(cli, blocks, make_r
 
 def test_a_write_to_the_vault_changes_nothing_until_it_is_verified(cli, enforce, blocks):
     id = enforce()["id"]
-    change(id, state="retired", metadata={"deny": "ls", "must_fail": ["ls"], "must_pass": ["x"]})
+    change(id, state="retired", metadata={"deny": "ls", "blocks": ["ls"], "allows": ["x"]})
     assert blocks(FORCE)
     assert not blocks("ls")
     assert cli("rules", "list")["items"][0]["offered"]["deny"] == "ls"

@@ -1,5 +1,7 @@
 """Verifying and retiring rules. Only the command line calls this: never a tool or a route."""
 
+from contextlib import suppress
+
 from kemory import clock
 from kemory.errors import NotFound, UsageError
 from kemory.project import Project
@@ -36,7 +38,8 @@ def verify(shown: Json, project: Project) -> Json:
 def retire(vault: Vault, rule: Json) -> Json:
     """A teammate's or a repository's rule is retired for this user alone."""
     verified.retire(rule["id"])
-    stored = vault.entries.read({"kinds": [sources.KIND], "ids": [rule["id"]]})["items"]
-    if stored and stored[0]["is_own"]:
-        vault.entries.write([{"id": rule["id"], "state": "retired"}])
+    with suppress(*sources.OUT_OF_REACH):  # This only withdraws the proposal from other machines.
+        stored = vault.entries.read({"kinds": [sources.KIND], "ids": [rule["id"]]})["items"]
+        if stored and stored[0]["is_own"]:
+            vault.entries.write([{"id": rule["id"], "state": "retired"}])
     return rule | {"status": "retired"}

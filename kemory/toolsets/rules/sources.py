@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 
-from kemory.errors import KemoryError, UsageError
+from kemory.errors import KemoryError, SignedOut, Unavailable, Unreachable, UsageError
 from kemory.toolsets.rules import fields, verified
 from kemory.vault import records
 
@@ -16,6 +16,9 @@ if TYPE_CHECKING:
 
 KIND = "rule"
 REPOSITORY_FILE = ".kemory-rules.toml"
+OUT_OF_REACH = (SignedOut, Unavailable, Unreachable)
+# Redaction would take whatever is under a key such as must_pass for a password.
+_STORED_AS = {"deny": "deny", "on": "on", "must_fail": "blocks", "must_pass": "allows"}
 _MAX_FILE_BYTES = 256 << 10
 
 
@@ -25,7 +28,12 @@ def gather(entries: EntryStore, project: Project) -> tuple[list[Json], list[str]
     A verified rule is given as it was verified. Its source, if edited since, is `offered`.
     """
     offers, problems = {}, []
-    for entry in entries.read({"kinds": [KIND]})["items"]:
+    try:
+        stored = entries.read({"kinds": [KIND]})["items"]
+    except OUT_OF_REACH as error:  # What blocks offline can be seen and retired offline.
+        stored = []
+        problems.append(f"The vault's proposals are left out: {error}")
+    for entry in stored:
         try:
             offers[entry["memory_id"]] = from_entry(entry)
         except UsageError as error:
@@ -52,10 +60,15 @@ def gather(entries: EntryStore, project: Project) -> tuple[list[Json], list[str]
     return rules, problems
 
 
+def as_metadata(rule: Json) -> Json:
+    return {key: rule[name] for name, key in _STORED_AS.items()}
+
+
 def from_entry(entry: Memory) -> Json:
+    stored = {name: entry["metadata"].get(key) for name, key in _STORED_AS.items()}
     return {
         "id": entry["memory_id"],
-        **fields.checked(entry["metadata"] | {"text": entry["content"]}),
+        **fields.checked(stored | {"text": entry["content"]}),
         "personal": entry["topic"] == "personal",
         "source": "vault" if entry["is_own"] else "teammate",
         "author": entry["source_agent_id"],

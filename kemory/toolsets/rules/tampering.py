@@ -15,7 +15,7 @@ _MAX_DEPTH = 6
 _OPEN_TO_AGENTS = ("add", "list", "show", "test")
 # These take their arguments as text, so they can mention a command without running it.
 _MENTIONERS = ("git", "gh", "glab", "echo", "printf", "grep", "rg", "cat", "tee", "sed", "jq")
-_SHELLS = ("sh", "bash", "zsh", "dash", "ksh", "fish", "pwsh", "powershell", "eval", "xargs")
+_SHELLS = ("sh", "bash", "zsh", "dash", "ksh", "fish", "pwsh", "powershell")
 _TOKEN = re.compile(
     r"""(?s)[;&|\n()`]|(?:[^\s;&|()`'"\\]++|\\.?|'[^']*+'?|"(?:[^"\\]++|\\.?)*+"?)++"""
 )
@@ -29,7 +29,7 @@ def is_attempt(command: str, rule_ids: list[str], depth: int = 0) -> bool:
         return True
     script, documents = _without_documents(command.replace("\\\n", ""))
     commands = _commands(script)
-    runs_text = any(_program(word) in _SHELLS for words in commands for word in words[:2])
+    runs_text = any(map(_runs_its_input, commands))
     inner = [body for body, _ in documents if runs_text]
     inner += [part for body, expands in documents if expands for part in _substitutions(body)]
     for words in commands:
@@ -49,6 +49,16 @@ def is_attempt(command: str, rule_ids: list[str], depth: int = 0) -> bool:
             inner += [text for text, word in zip(plain, words, strict=True) if text != word]
     suspects = (text for text in inner if "kemory" in text.lower() and len(text.split(None, 1)) > 1)
     return any(is_attempt(text, rule_ids, depth + 1) for text in suspects)
+
+
+def _runs_its_input(words: list[str]) -> bool:
+    """As `eval` does, and a shell that is given no script."""
+    operands = [word for word in words if not (word.startswith("-") or _REDIRECTION.match(word))]
+    names = [_program(word) for word in operands[:3] if word not in ("sudo", "env")]
+    program, *scripts = names or [""]
+    if program in _SHELLS:
+        return not scripts or any("<<" in word for word in words)
+    return program in ("eval", "xargs")
 
 
 def _is_forbidden(arguments: list[str], rule_ids: list[str]) -> bool:

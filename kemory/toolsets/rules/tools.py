@@ -51,8 +51,8 @@ def propose(
     personal = personal or not vault.project.name
     write: Write = {
         "kind": sources.KIND,
-        "content": rule.pop("text"),
-        "metadata": rule,
+        "content": rule["text"],
+        "metadata": sources.as_metadata(rule),
         "state": "proposed",
         "topic": "personal" if personal else "",
         "personal": personal,
