@@ -50,7 +50,7 @@ class Postgres:
         return self
 
     def __exit__(self, *_):
-        self.stop()
+        self.stop(crash=True)  # Quicker, and nothing is kept.
         shutil.rmtree(self.folder)
 
     def url(self, name):

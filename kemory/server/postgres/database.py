@@ -2,7 +2,7 @@
 
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
 import psycopg
@@ -15,6 +15,7 @@ from kemory.vault.database import Database, Row
 
 LOCK = "hashtextextended('kemory ' || ?, 0)"  # An advisory lock's number, from its name.
 _STREAMED_AT_ONCE = 200
+_MANY_RECORDS = 500
 
 
 @contextmanager
@@ -33,6 +34,8 @@ class PostgresDatabase(Database):
     def __init__(self, connection: psycopg.Connection[Any]) -> None:
         self._link = connection
         self._depth = 0
+        self._indexed = 0
+        self._streams = ExitStack()
 
     def run(self, sql: str, values: Sequence[object] = ()) -> list[Row]:
         with explained():
@@ -47,12 +50,14 @@ class PostgresDatabase(Database):
         # Held, so that a slow reader keeps no transaction open.
         name = f"stream_{uuid.uuid4().hex}"
         with explained(), psycopg.RawServerCursor(self._link, name, withhold=True) as cursor:
+            self._streams.callback(cursor.close)
             cursor.itersize = _STREAMED_AT_ONCE
             yield from cursor.execute(dialect.translate(sql), values)
 
     def add_terms(self, rows: list[tuple[int, str, str]]) -> None:
         documents = [(seq, *words.document(text, facets)) for seq, text, facets in rows]
         self.run_many("INSERT INTO search_index VALUES (?, kemory_terms(?, ?))", documents)
+        self._indexed += len(rows)
 
     def newest_holding(self, groups: list[list[str]], limit: int) -> list[int]:
         found: list[int] = self.value(
@@ -82,7 +87,9 @@ class PostgresDatabase(Database):
         """No row holds deleted text, and autovacuum frees the space that did."""
 
     def close(self) -> None:
-        """The connection is the pool's."""
+        """Ends any stream that was left unread. The connection is the pool's."""
+        with suppress(psycopg.Error):
+            self._streams.close()
 
     def __enter__(self) -> None:
         if not self._depth:
@@ -105,6 +112,9 @@ class PostgresDatabase(Database):
             raise KemoryError("PostgreSQL refused part of the write, so none was kept. Try again.")
         else:
             self.run("COMMIT")
+            if self._indexed >= _MANY_RECORDS:  # Or searches are slow until autovacuum comes by.
+                self._indexed = 0
+                self.run_if_free(("ANALYZE records, search_index, unembedded", ()))
 
     def migrate(self) -> None:
         if self.value("SHOW server_encoding") != "UTF8":

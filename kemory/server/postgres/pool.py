@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING, Any
 
 import psycopg
@@ -72,7 +72,8 @@ class PostgresPool:
         with explained():
             connection = self._pool.getconn()
         try:
-            yield PostgresDatabase(connection)
+            with closing(PostgresDatabase(connection)) as database:
+                yield database
         finally:
             self._pool.putconn(connection)
 

@@ -131,9 +131,11 @@ def _span(database: Database) -> tuple[int, int]:
     if not database.viewer:
         return 0, database.value("SELECT max(seq) FROM records") or 0
     audiences = database.viewer.audiences
-    of_one = "FROM records WHERE audience = column1 AND audience != ''"
+    # Given `audience = …`, PostgreSQL would walk all records in order until it met one.
+    end = "SELECT CASE audience WHEN column1 THEN seq END FROM records WHERE audience != ''"
     first, last = database.run(
-        f"SELECT min((SELECT min(seq) {of_one})), max((SELECT max(seq) {of_one}))"
+        f"SELECT min(({end} AND audience >= column1 ORDER BY audience, seq LIMIT 1)),"
+        f" max(({end} AND audience <= column1 ORDER BY audience DESC, seq DESC LIMIT 1))"
         f" FROM (VALUES {', '.join(['(?)'] * len(audiences))}) AS audiences",
         audiences,
     )[0]
