@@ -1,4 +1,7 @@
 import json
+import sys
+
+from tests.hook.test_manners import imported
 
 ERROR = "psycopg.OperationalError: too many clients already"
 FIX = "Lower the pool size in src/db.py"
@@ -173,3 +176,17 @@ def test_commands_work_with_the_tools_off_and_keep_no_secret(kemory, repo, home)
     assert kemory.json("journal", "show", "ffffffff", status=6)["error"]
     for file in (home / ".kemory").rglob("*"):
         assert file.is_dir() or secret.lower().encode() not in file.read_bytes().lower()
+
+
+def test_the_hooks_stay_on_the_fast_lane_with_megabytes_of_output(agent, kemory):
+    agent.data("record_failure", error=ERROR, fix=FIX)
+    agent.data("write_handoff", first_action="Carry on")
+    log = "compiling a unit\n" * 100_000
+    failed = payload("claude-code", f"{log}{ERROR}\n{log}", 1)
+
+    names = imported(kemory, "hook", "failure", stdin=json.dumps(failed))
+    names |= imported(kemory, "hook", "session-start", stdin="{}")
+
+    assert FIX in kemory.hook("failure", failed)
+    assert names - sys.stdlib_module_names == {"kemory"}
+    assert not names & {"typing", "pathlib", "subprocess", "hashlib"}

@@ -26,7 +26,7 @@ def read(
     *,
     view: Annotated[View | None, "Default: every kind."] = None,
     query: Annotated[str, "Words, or an error's text."] = "",
-    files: Annotated[list[str] | None, "Only entries about these paths."] = None,
+    files: Annotated[list[str] | None, "Only about these paths."] = None,
     id: Annotated[str | None, "One entry, with its links."] = None,
     limit: Annotated[int, "Default: 20."] = 20,
 ) -> Json:
