@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from kemory.toolsets.team import agents, mailbox
+
 API, OWN = "/api/v1", "/api/v1/own"
 WORD = "lighthouse"  # In the text of every record, so that each search would find them all.
 PUBLIC = {
@@ -11,6 +13,15 @@ PUBLIC = {
     f"GET {API}/server",
     "GET /.well-known/oauth-protected-resource{resource:path}",
 }
+STREAMS = {"GET /events"}  # Its reply never ends: see tests/real/test_team.py.
+# The state that an entry of each kind starts in.
+ENTRIES = {
+    **dict.fromkeys(("decision", "goal", "failure", "task"), "open"),
+    **dict.fromkeys(("lesson", "component", "handoff"), ""),
+    **{"rule": "proposed", "message": mailbox.STATES[0], "agent": agents.STATE},
+}
+JOURNAL_VIEWS = ("failures", "decisions", "goals", "lessons", "components", "handoffs", "review")
+ME = {"me": "probe-1"}
 MCP = {"/mcp", "/mcp/v1"}
 
 
@@ -25,7 +36,7 @@ class Probe:
 def untargeted():
     """Those that name no record."""
     everywhere = {"all_projects": True, "limit": 100}
-    parts = {"digests": {"briefing": "", "memories": ""}}
+    parts = {"digests": {"briefing": "", "memories": "", "entries": ""}}
     return [
         *(Probe(f"GET {path}") for path in ("/metrics", f"{API}/me", f"{API}/me/orgs")),
         Probe(f"GET {API}/residency/cell"),
@@ -51,6 +62,40 @@ def untargeted():
         Probe("kemory_get_context", {}),
         Probe("kemory_get_context", {"topic": WORD, "max_results": 100}),
         Probe("kemory_list_namespaces", {}),
+        Probe("GET /events"),
+        Probe(f"POST {OWN}/entries/read", {"kinds": list(ENTRIES)}),
+        Probe("kemory_list_rules", {}),
+        Probe("kemory_list_tasks", {}),
+        Probe("kemory_read_journal", {"query": WORD}),
+        *(Probe("kemory_read_journal", {"view": view}) for view in JOURNAL_VIEWS),
+        Probe("kemory_propose_rule", {"text": "Be brief"}, writes=True),
+        Probe("kemory_record_note", {"text": "Mine", "component": WORD}, writes=True),
+        Probe("kemory_write_handoff", {"first_action": "Go on"}, writes=True),
+        Probe("kemory_join_team", ME, writes=True),
+        Probe("kemory_read_messages", ME | {"after": 0}, writes=True),
+        Probe("kemory_post_tasks", ME | {"tasks": [{"title": "Mine"}]}, writes=True),
+    ]
+
+
+def on_entries(ids):
+    """`ids` has an entry's id for each kind."""
+    step = {"title": "A step", "depends_on": [ids["task"]]}
+    changes = {
+        "kemory_record_decision": {"id": ids["decision"], "outcome": "wrong"},
+        "kemory_record_failure": {"id": ids["failure"], "fix": "Retry"},
+        "kemory_set_goal": {"id": ids["goal"], "state": "done"},
+        "kemory_record_note": {"text": "Linked", "links": [ids["lesson"]]},
+        "kemory_send_message": ME | {"text": "No", "reply_to": ids["message"]},
+        "kemory_read_messages": ME | {"acknowledge": [ids["message"]]},
+        "kemory_post_tasks": ME | {"tasks": [step]},
+        "kemory_work_on_task": ME | {"action": "claim", "id": ids["task"]},
+        f"POST {OWN}/entries": {"writes": [{"id": ids["rule"], "state": "verified"}]},
+    }
+    return [
+        Probe(f"POST {OWN}/entries/read", {"kinds": list(ENTRIES), "ids": list(ids.values())}),
+        Probe("kemory_read_journal", {"id": ids["decision"]}),
+        Probe("kemory_list_tasks", {"id": ids["task"]}),
+        *(Probe(name, body, writes=True) for name, body in changes.items()),
     ]
 
 
@@ -97,6 +142,9 @@ def send(client, probe, **place):
         reply = client.post("/mcp/v1", json=call)
         failed = reply.is_success and reply.json()["result"]["isError"]
         return 400 if failed else reply.status_code, reply.text
+    if probe.name == "GET /events":  # It never ends, so what it sends has a test of its own.
+        with client.stream("GET", "/events") as reply:
+            return reply.status_code, ""
     method, path = probe.name.replace(":path}", "}").split()
     reply = client.request(method, f"{path.format(**place)}?{probe.query}", json=probe.body)
     return reply.status_code, reply.text

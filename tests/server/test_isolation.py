@@ -20,6 +20,7 @@ from tests.server.running import Server
 MEMORIES = f"{API}/memories"
 VISIBILITIES = ("agent-private", "user-private", "team", "org-public")
 PROJECT = {"X-Kemory-Project": quote(json.dumps({"keys": ["git:x/shop"], "name": "shop"}))}
+TOPICS = {"task": "main", "message": "all"}
 SEES = {
     "colleague": {"org-public"},
     "administrator": {"org-public"},
@@ -35,6 +36,7 @@ class Target:
     audience: str  # A visibility, or "prompts".
     id: str
     mark: str  # In its text, earlier text, tag, namespace and rating.
+    entries: dict[str, str]  # By kind, the ids of entries with the same audience and mark.
 
     @property
     def namespace(self):
@@ -91,7 +93,19 @@ class World:
         ok(self.ada.post(f"{OWN}/memories/{memory}/rate", json={"rating": "up", "reason": mark}))
         gone = ok(self.ada.post(MEMORIES, json=draft))["memory_id"]
         ok(self.ada.delete(f"{MEMORIES}/{gone}"))
-        return Target(audience, memory, mark)
+        return Target(audience, memory, mark, self.write_entries(audience, mark))
+
+    def write_entries(self, audience, mark):
+        text = f"{WORD} {mark}"
+        fields = dict.fromkeys(("choice", "reason", "title", "error", "first_action"), text)
+        each = {"content": text, "metadata": fields | {"from": "ada-1"}}
+        each |= placed("user-private" if audience == "prompts" else audience)
+        writes = [
+            each | {"kind": kind, "state": state, "topic": TOPICS.get(kind, WORD)}
+            for kind, state in probes.ENTRIES.items()
+        ]
+        written = ok(self.ada.post(f"{OWN}/entries", json={"writes": writes}))["items"]
+        return {entry["kind"]: entry["memory_id"] for entry in written}
 
     def adas_rows(self):
         org, user = self.me["org_id"], self.me["user_id"]
@@ -120,7 +134,8 @@ def ok(reply):
 
 def aimed_at(target):
     place = {"memory_id": target.id, "namespace": target.namespace}
-    return [(probe, place) for probe in probes.on_memory(target.id, target.namespace)]
+    aimed = probes.on_entries(target.entries) + probes.on_memory(target.id, target.namespace)
+    return [(probe, place) for probe in aimed]
 
 
 def every_probe(target, key):
@@ -134,8 +149,8 @@ def all_that_is_read(client):
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory, database_url):
-    unlimited = ("--rate", 0, "--failure-rate", 0)
-    with Server(tmp_path_factory.mktemp("server"), database_url, *unlimited) as running:
+    options = ("--rate", 0, "--failure-rate", 0, "--toolsets", "all")
+    with Server(tmp_path_factory.mktemp("server"), database_url, *options) as running:
         yield running
 
 
@@ -157,13 +172,13 @@ def test_every_route_and_tool_has_a_probe_that_works_for_the_author(world, monke
     listed = ok(world.ada.post("/mcp", json={"jsonrpc": "2.0", "id": 1, "method": "tools/list"}))
     tools = {tool["name"] for tool in listed["result"]["tools"]}
     aimed = every_probe(world.targets[1], world.new_key("spare")["agent_id"])
-    assert {probe.name for probe, _ in aimed} == (routes | tools) - probes.PUBLIC - probes.MCP
+    unprobed = probes.PUBLIC | probes.MCP | probes.STREAMS
+    assert {probe.name for probe, _ in aimed} == (routes | tools) - unprobed
 
     seen = all_that_is_read(world.ada)
     assert all(target.mark in seen for target in world.targets)
-    for probe, place in aimed:
-        status, said = send(world.ada, probe, **place)
-        assert status < 300, (probe, said)
+    replies = [(probe.name, *send(world.ada, probe, **place)) for probe, place in aimed]
+    assert [reply for reply in replies if reply[1] >= 300] == []
 
 
 @pytest.mark.parametrize("who", SEES)
@@ -171,7 +186,8 @@ def test_a_visitor_sees_and_changes_only_what_they_may(world, who):
     visitor, key = world.visitor(who), world.new_key("spare")["agent_id"]
     before = world.adas_rows()
     hidden = [target for target in world.targets if target.audience not in SEES[who]]
-    nothing = Target("", str(uuid.uuid4()), "marknothing")
+    unused = {kind: str(uuid.uuid4()) for kind in probes.ENTRIES}
+    nothing = Target("", str(uuid.uuid4()), "marknothing", unused)
     as_if_absent = [send(visitor, probe, **place)[0] for probe, place in aimed_at(nothing)]
 
     said = all_that_is_read(visitor)
@@ -198,6 +214,19 @@ def test_a_visitor_sees_and_changes_only_what_they_may(world, who):
     assert [target for target in hidden if target.mark in said] == []
     assert world.adas_rows() == before
     assert "A request failed" not in world.server.log
+
+
+@pytest.mark.parametrize("who", SEES)
+def test_a_visitor_hears_only_the_events_that_they_may(world, who):
+    visitor, heard = world.visitor(who), ""
+    last = {"kind": "task", "state": "open", "topic": "main", "content": "The last one"}
+    writer = world.ada if who == "read-only key" else visitor
+    ok(writer.post(f"{OWN}/entries", json={"writes": [last]}))
+    with visitor.stream("GET", "/events", headers={"Last-Event-ID": "2001-01-01"}) as stream:
+        lines = stream.iter_lines()
+        while "The last one" not in heard:
+            heard += next(lines)
+    assert {target.audience for target in world.targets if target.mark in heard} == SEES[who]
 
 
 def may_rate(who, target):

@@ -41,12 +41,12 @@ def unread(agent: Agent) -> list[Memory]:
             m for m in waiting if seconds_between(m["created_at"], joined) < BEFORE_JOINING_SECONDS
         ]
     if own:
-        direct: EntryQuery = {"topics": own, "states": [UNREAD], "order": "oldest"}
-        waiting += agent.entries.read(query | direct)["items"]
+        direct = query | {"topics": own, "states": [UNREAD], "order": "oldest"}
+        waiting += agent.entries.read(direct)["items"]
     by_receipt = {_receipt(agent, m): m for m in waiting if m["metadata"].get("from") != agent.id}
     if by_receipt:
-        asked: EntryQuery = {"topics": list(by_receipt), "limit": len(by_receipt)}
-        for receipt in agent.entries.read(query | asked)["items"]:
+        asked = query | {"topics": list(by_receipt), "limit": len(by_receipt)}
+        for receipt in agent.entries.read(asked)["items"]:
             by_receipt.pop(receipt["topic"], None)
     return sorted(by_receipt.values(), key=lambda message: message["seq"])
 

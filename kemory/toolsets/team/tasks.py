@@ -64,13 +64,13 @@ class Task:
 
     def saving(self) -> Write:
         fields = self.fields
-        topic = {
+        topic: str = {
             READY: queue(fields["board"], fields["priority"], fields["assignee"]),
-            CLAIMED: fields["lease_until"],
-        }.get(self.state, fields["board"])
+            CLAIMED: str(fields["lease_until"]),
+        }.get(self.state, str(fields["board"]))
         write: Write = {"state": self.state, "topic": topic, "metadata": fields, "quiet": True}
         if "version" in self.entry:
-            return write | {"id": self.id, "if_version": self.entry["version"]}
+            return {**write, "id": self.id, "if_version": self.entry["version"]}
         added: Write = {"kind": "task", "new_id": self.id, "content": self.title}
         return write | added | limits.audience(self.team)
 
