@@ -37,7 +37,8 @@ def test_each_client_is_denied_in_its_dialect(enforce, ask):
         ("antigravity", {"toolCall": run_command}, ["decision"], "deny"),
     ]
     for agent, payload, keys, expected in calls:
-        assert "Never force a push" in (reply := ask(payload, agent)), agent
+        reply = ask(payload, agent)
+        assert "Never force a push" in reply, agent
         value = json.loads(reply)
         for key in keys:
             value = value[key]
