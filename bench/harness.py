@@ -14,7 +14,7 @@ from uv import find_uv_bin
 
 ROOT = Path(__file__).parents[1]
 MODEL = ROOT / ".tools" / "model"
-EXTRAS = "semantic,server"
+EXTRAS = "code,semantic,server"
 
 
 @dataclass
