@@ -36,13 +36,16 @@ def _news(destination: Destination, event: Event, context: str) -> str:
     id = agents.id_of(event.agent, event.session_id)
     session = capture.session_of(destination, event)
     session.notes.put(agents.session_topic(event.agent, event.project.key), id)
-    agent = agents.Agent(destination.entries(event.project, event.agent), id, event.agent)
-    agent.show_present()
     lines = []
     is_new = session.is_first("told its id")
     if is_new or event.kind == "session-start" or brief.AFTER_COMPACTION in context:
         lines.append(f"Your agent id is {id}: pass it as `me` to kemory's team tools.")
-    lines += _messages(agent, MAX_BYTES - _FRAME_BYTES - len(context.encode()))
+    try:
+        agent = agents.Agent(destination.entries(event.project, event.agent), id, event.agent)
+        agent.show_present()
+        lines += _messages(agent, MAX_BYTES - _FRAME_BYTES - len(context.encode()))
+    except KemoryError as error:
+        settings.debug(f"no messages: {error}")
     return notes.wrap(lines) if lines else ""
 
 

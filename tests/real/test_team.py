@@ -32,8 +32,9 @@ def server(tmp_path, database_url):  # noqa: F811
         yield running
 
 
-def claim_side_by_side(boss):
-    posted = [id for _ in range(10) for id in boss.post(*["job"] * 100)]
+def claim_side_by_side(member):  # noqa: F811
+    poster, boss = member("poster"), member("boss")
+    posted = [id for _ in range(10) for id in poster.post(*["job"] * 100)]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with ExitStack() as stack:
         workers = [
@@ -58,9 +59,9 @@ def claim_side_by_side(boss):
 
 
 def test_each_task_is_claimed_once_on_the_embedded_vault(member):  # noqa: F811
-    claim_side_by_side(member("boss"))
+    claim_side_by_side(member)
 
 
 def test_each_task_is_claimed_once_on_a_server(sign_up, member):  # noqa: F811
     sign_up()
-    claim_side_by_side(member("boss"))
+    claim_side_by_side(member)

@@ -34,9 +34,7 @@ def test_boards_follow_teams_and_roles(server, sign_up, member, kemory):  # noqa
         email, _ = sign_up()
         if role:
             server.admin("teams", "add-member", name, email, *role[1:])
-        agent = member(me)
-        agent.states()  # Connects with this user's key.
-        return agent
+        return member(me)
 
     ada, outsider = joining("ada", "member"), joining("out")
     viewer, bo = joining("vi", "member", "--read-only"), joining("bo", "member")
@@ -76,7 +74,7 @@ def test_a_hook_delivers_a_servers_message_once(sign_up, member, kemory, home): 
 def test_events_cross_replicas_resume_and_end(server, sign_up, member, tmp_path):  # noqa: F811
     sign_up()
     member("stranger").post("not yours")
-    email, key = sign_up()
+    _, key = sign_up()
     ada = member("ada")
     with Server(tmp_path / "replica", server.database) as replica:
         client = replica.client(key)
@@ -92,7 +90,8 @@ def test_events_cross_replicas_resume_and_end(server, sign_up, member, tmp_path)
         with client.stream("GET", "/events", headers={"Last-Event-ID": posted["id"]}) as reply:
             stream = events(reply)
             assert next(e for e in stream if e["event"] == "task")["data"]["holder"] == "ada"
-            server.admin("users", "remove", email, "--yes")
+            [own] = client.get("/api/v1/agents").json()
+            assert server.client(key).post(f"/api/v1/agents/{own['agent_id']}/revoke").is_success
             assert list(stream)[-1] == {"event": "end", "data": {"code": "signed_out"}}
 
         client = replica.client(sign_up()[1])

@@ -1,5 +1,7 @@
+import os
 import uuid
 from functools import partial
+from unittest.mock import patch
 
 import pytest
 
@@ -14,12 +16,14 @@ class Member:
 
     def __init__(self, me, client="codex"):
         self.me = me
+        self.key = os.environ.get("KEMORY_API_KEY", "")
         self.vault = open_vault(environments.choose(None), author=client)
 
     def call(self, name, /, **arguments):
         [tool] = (tool for tool in toolset.tools if tool.name == f"kemory_{name}")
         me = {"me": self.me} if "me" in tool.properties else {}
-        result = tool.call(self.vault, me | arguments)
+        with patch.dict(os.environ, KEMORY_API_KEY=self.key):  # It is read for each request.
+            result = tool.call(self.vault, me | arguments)
         self.heard = result["content"][0]["text"]
         return result["structuredContent"]
 

@@ -37,9 +37,20 @@ class Task:
         self.state: str = entry["state"]
         self.team: str | None = entry.get("team_id")
         self.fields: Json = {
-            "board": DEFAULT_BOARD, "priority": "normal", "assignee": "", "details": "",
-            "parent": None, "steps": [], "needs": {}, "needed_by": [], "comments": [],
-            "posted_by": "", "holder": None, "lease_until": None, "result": "", "claims": 0,
+            "board": DEFAULT_BOARD,
+            "priority": "normal",
+            "assignee": "",
+            "details": "",
+            "parent": None,
+            "steps": [],
+            "needs": {},
+            "needed_by": [],
+            "comments": [],
+            "posted_by": "",
+            "holder": None,
+            "lease_until": None,
+            "result": "",
+            "claims": 0,
             **deepcopy(entry["metadata"]),
         }
 
