@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 # Each has a variable that overrides it: KEMORY_PROMPT_RECALL, and so on.
 DEFAULTS = {
     "embedding-model": "Xenova/all-MiniLM-L6-v2",
+    "model": "none",
+    "model-base-url": "none",
     "prompt-recall": "on",
     "toolsets": "memory",
 }
@@ -86,7 +88,9 @@ def note(name: str, more: dict[str, str]) -> None:
 def delete() -> None:
     """Delete the file, unless it is another program's: KEMORY_HOME can be a shared folder."""
     try:
-        if any(name.startswith(tuple(DEFAULTS)) for name in _read()):
+        names = list(_read())
+        telling = tuple(name for name in DEFAULTS if name != "model")  # Many programs have that.
+        if names == ["model"] or any(name.startswith(telling) for name in names):
             os.unlink(paths.state("config.json"))
     except KemoryError:
         pass  # Nobody can tell whose it is.

@@ -1,0 +1,1 @@
+"""Answers from a language model, with the user's own key."""
