@@ -26,7 +26,7 @@ ALWAYS_ON = "memory"
 OPTIONAL = {
     "rules": "Rules that you have verified, and a guard that enforces them",
     "journal": "Decisions, goals, lessons, known failures and handoffs",
-    "team": "Tasks, messages and file reservations shared between agents",
+    "team": "Tasks and messages shared between agents",
 }
 
 

@@ -13,7 +13,6 @@ PUBLIC = {
     f"GET {API}/server",
     "GET /.well-known/oauth-protected-resource{resource:path}",
 }
-STREAMS = {"GET /events"}  # Its reply never ends: see tests/real/test_team.py.
 # The state that an entry of each kind starts in.
 ENTRIES = {
     **dict.fromkeys(("decision", "goal", "failure", "task"), "open"),

@@ -172,7 +172,7 @@ def test_every_route_and_tool_has_a_probe_that_works_for_the_author(world, monke
     listed = ok(world.ada.post("/mcp", json={"jsonrpc": "2.0", "id": 1, "method": "tools/list"}))
     tools = {tool["name"] for tool in listed["result"]["tools"]}
     aimed = every_probe(world.targets[1], world.new_key("spare")["agent_id"])
-    unprobed = probes.PUBLIC | probes.MCP | probes.STREAMS
+    unprobed = probes.PUBLIC | probes.MCP
     assert {probe.name for probe, _ in aimed} == (routes | tools) - unprobed
 
     seen = all_that_is_read(world.ada)
