@@ -57,7 +57,7 @@ def searches(bench):
     yield "ripgrep", ripgrep_search(bench)
     for name, with_model in OURS.items():
         bench.use_model(with_model)
-        bench.kemory("code", "index")
+        bench.kemory("code", "index", *(["--embed"] if with_model else []))
         yield name, our_search(bench)
 
 
