@@ -50,3 +50,12 @@ class Unavailable(KemoryError):
 
 class Cancelled(KemoryError):
     code = "cancelled"
+
+
+class MissingExtra(KemoryError):
+    """The fronts add the command that installs it, which only `connect.origin` knows."""
+
+    def __init__(self, extra: str, feature: str) -> None:
+        super().__init__(f"{feature} needs the {extra} extra.")
+        self.extra = extra
+        self.feature = feature

@@ -52,7 +52,7 @@ def find(folder: str | None = None, *, with_settings: bool = True) -> Project:
     keys, name = _identity(root) if root else ([_path_key(start)], "")
 
     # A worktree also goes by the settings of its main checkout, where they may be untracked.
-    main = _folders_up_from(_main_root(_common_git_folder(root))) if root else []
+    main = _folders_up_from(_main_root(common_git_folder(root))) if root else []
     folders = dict.fromkeys([*above, *main])
     settings = {folder: _read_settings(folder) if with_settings else {} for folder in folders}
     may_name = [*above[: above.index(root) + 1], main[0]] if root else below_home
@@ -83,7 +83,7 @@ def _folders_up_from(folder: str) -> list[str]:
 
 
 def _identity(root: str, hops: int = 0) -> tuple[list[str], str]:
-    git = _common_git_folder(root)
+    git = common_git_folder(root)
     main_root = _main_root(git)
     remote = _remote_url(git).removeprefix("file://")
     if not remote or hops == _MAX_LOCAL_CLONE_HOPS:
@@ -120,7 +120,7 @@ def _main_root(git: str) -> str:
     return os.path.dirname(git) if os.path.basename(git) == ".git" else git
 
 
-def _common_git_folder(root: str) -> str:
+def common_git_folder(root: str) -> str:
     """The folder with the repository's config, which its worktrees share."""
     git = os.path.join(root, ".git")
     if os.path.isfile(git):

@@ -8,7 +8,7 @@ from kemory.auth.environments import Environment
 from kemory.bridge import protocol
 from kemory.bridge.backend import Backend, Request
 from kemory.bridge.protocol import INVALID_PARAMS, RpcError, tool_failure
-from kemory.errors import KemoryError
+from kemory.errors import KemoryError, MissingExtra
 from kemory.toolsets import catalog
 from kemory.vault import drafts, open_vault
 from kemory.vault.interface import Json, Vault
@@ -42,6 +42,10 @@ class LocalBackend(Backend):
             return {"tools": [tool.describe() for tool in self._tools.values()]}
         if request.method == "tools/call":
             return self._call(*protocol.tool_call(request.params), request.client)
+        if request.method == "prompts/list":  # `PromptingBackend` adds this machine's.
+            return {"prompts": []}
+        if request.method == "prompts/get":
+            raise RpcError(INVALID_PARAMS, f"Unknown prompt: {request.params.get('name')}")
         raise protocol.no_such_method(request.method)
 
     def may_wait(self, request: Request) -> bool:
@@ -61,6 +65,10 @@ class LocalBackend(Backend):
             raise RpcError(INVALID_PARAMS, f"Unknown tool: {name}")
         try:
             return self._tools[name].call(self._open(client), arguments)
+        except MissingExtra as error:
+            from kemory.connect import origin
+
+            return tool_failure(origin.needs_extra(error.extra, error.feature))
         except (KemoryError, OSError) as error:
             return tool_failure(str(error))
 

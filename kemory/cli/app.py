@@ -12,6 +12,7 @@ from kemory.cli import (
     account,
     ask,
     browse,
+    code,
     connect,
     context,
     doctor,
@@ -34,7 +35,7 @@ from kemory.cli import (
     uninstall,
     upgrade,
 )
-from kemory.errors import Cancelled, KemoryError, UsageError
+from kemory.errors import Cancelled, KemoryError, MissingExtra, UsageError
 
 INTERRUPTED = 130
 
@@ -62,6 +63,7 @@ app.add_typer(journal.app, name="journal", rich_help_panel="Toolsets")
 app.add_typer(rules.app, name="rules", rich_help_panel="Toolsets")
 app.add_typer(team.app, name="team", rich_help_panel="Toolsets")
 app.add_typer(team.views)
+app.add_typer(code.app, name="code", rich_help_panel="Toolsets")
 app.add_typer(keys.app, name="keys", rich_help_panel="Account")
 app.add_typer(outbox.app, name="outbox", rich_help_panel="Account")
 app.add_typer(telemetry.app)
@@ -116,6 +118,10 @@ def run(arguments: list[str], flags: dict[str, str]) -> int:
         output.options.command = _command_path(tree, arguments)
         status = tree(arguments, prog_name="kemory", standalone_mode=False)
         sys.stdout.flush()
+    except MissingExtra as error:
+        from kemory.connect import origin
+
+        return _fail(KemoryError(origin.needs_extra(error.extra, error.feature)))
     except KemoryError as error:
         return _fail(error)
     except typer.Abort:

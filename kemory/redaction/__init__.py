@@ -15,7 +15,7 @@ _MAX_PASSES = 8
 _LONGEST_PATH = 200
 
 
-def redact(text: str) -> str:
+def redact(text: str, *, keep_lines: bool = False) -> str:
     """Replace each secret with `MARK` and keep everything else as it is."""
     # Removing one secret can change how its neighbour reads, so look again until nothing is left.
     for _ in range(_MAX_PASSES):
@@ -24,10 +24,11 @@ def redact(text: str) -> str:
             return text
         kept, at = [], 0
         for start, end, _family in spans:
-            kept.append(text[at:start])
+            kept += [text[at:start], MARK, "\n" * text.count("\n", start, end) * keep_lines]
             at = end
-        text = MARK.join([*kept, text[at:]])
-    return MARK  # Only text built to peel like an onion gets here.
+        text = "".join([*kept, text[at:]])
+    # Only text built to peel like an onion gets here.
+    return MARK + "\n" * text.count("\n") * keep_lines
 
 
 def find_secrets(text: str) -> list[tuple[int, int, str]]:

@@ -27,7 +27,10 @@ OPTIONAL = {
     "rules": "Rules that you have verified, and a guard that enforces them",
     "journal": "Decisions, goals, lessons, known failures and handoffs",
     "team": "Tasks and messages shared between agents",
+    "code": "Search of the repository's code, by name or by what it does",
 }
+# These keep no entries: they add nothing to the brief, and a server does not offer them.
+LOCAL = ("code", "models")
 
 
 def enabled() -> list[str]:
@@ -57,6 +60,7 @@ def sections(open_entries: Callable[[], EntryStore], project: Project) -> list[S
     from kemory.toolsets.rules import verified
 
     names = _among([*enabled(), *(["rules"] if verified.exist() else [])])
+    names = [name for name in names if name not in LOCAL]
     if not names:
         return []
     entries = open_entries()

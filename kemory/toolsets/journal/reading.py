@@ -48,7 +48,7 @@ def read(
         if view == "decisions":
             extra["calibration"] = calibration(found)
         if wanted:
-            found = [entry for entry in found if paths.overlap(_files_of(entry), wanted)]
+            found = [entry for entry in found if paths.overlap(files_of(entry), wanted)]
         if query.strip():
             found = _matching(vault, found, query)
         elif view == "goals":
@@ -80,7 +80,7 @@ def _confidence(decision: Memory) -> float | None:
     return value if isinstance(value, int | float) else None
 
 
-def _files_of(entry: Memory) -> list[str]:
+def files_of(entry: Memory) -> list[str]:
     """Those given, and those of the project that its text names."""
     return [*book.texts(entry, "files"), *staleness.stamped_paths(entry)]
 
@@ -136,7 +136,7 @@ def _at_risk(vault: Vault, changed: list[str]) -> list[Memory]:
             users.setdefault(component_key(name), []).append(component)
 
     def touched(candidates: list[Memory]) -> list[Memory]:
-        hits = ((entry, paths.overlap(changed, _files_of(entry))) for entry in candidates)
+        hits = ((entry, paths.overlap(changed, files_of(entry))) for entry in candidates)
         return [entry | {"why": f"about {', '.join(hit[:3])}"} for entry, hit in hits if hit]
 
     reached = {component["memory_id"]: component for component in touched(components)}
@@ -177,6 +177,6 @@ def _link(source: Memory, target: Memory, end: int) -> str:
         is_used = component_key(book.field(target, "name")) in used
         return ("a dependency", "depends on it")[end] if is_used else ""
     if kinds in (("failure", "decision"), ("component", "decision"), ("component", "failure")):
-        shared = paths.overlap(_files_of(target), _files_of(source))
+        shared = paths.overlap(files_of(target), files_of(source))
         return f"also about {shared[0]}" if shared else ""
     return ""

@@ -6,8 +6,9 @@ stored vectors, a byte a dimension, give the similarity.
 
 import os
 import sys
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -89,7 +90,7 @@ class Vectors:
                 if still_wanted:
                     self.database.run(
                         "REPLACE INTO vectors (record, signs, vector) VALUES (?, ?, ?)",
-                        (seq, _signs(vector).tobytes(), as_bytes(vector)),
+                        (seq, as_signs(vector).tobytes(), as_bytes(vector)),
                     )
         return len(rows)
 
@@ -106,12 +107,7 @@ class Vectors:
         if within.is_narrowed:
             inside = np.isin(seqs, within.newest(MAX_MEMBERS))
             seqs, signs = seqs[inside], signs[:, inside]
-        if len(seqs) > SHORTLIST:
-            distances = np.zeros(len(seqs), np.uint16)
-            for stored, wanted in zip(signs, _signs(vector), strict=True):
-                distances += np.bitwise_count(stored ^ wanted)
-            seqs = seqs[np.argpartition(distances, SHORTLIST)[:SHORTLIST]]
-        return [int(seq) for seq in seqs]
+        return closest(seqs, signs, vector)
 
     def _load_new(self) -> None:
         """Signs of a record that was changed or removed stay; they only waste a candidate."""
@@ -146,17 +142,31 @@ class Probe:
         rows = self._vectors.database.run(
             f"SELECT record, vector FROM vectors WHERE record IN ({slots(wanted)})", wanted
         )
-        if not rows:
-            return {}
-        records, packed = zip(*rows, strict=True)
-        stored = np.frombuffer(b"".join(packed), np.int8).reshape(len(rows), -1).astype(np.float32)
-        cosines = np.einsum("ij,j->i", stored, self._vector) / np.linalg.norm(stored, axis=1)
-        return dict(zip(records, cosines.tolist(), strict=True))
+        return cosines(rows, self._vector)
+
+
+def closest(seqs: NDArray[np.int64], signs: NDArray[np.uint64], vector: Vector) -> list[int]:
+    if len(seqs) > SHORTLIST:
+        distances = np.zeros(len(seqs), np.uint16)
+        for stored, wanted in zip(signs, as_signs(vector), strict=True):
+            distances += np.bitwise_count(stored ^ wanted)
+        seqs = seqs[np.argpartition(distances, SHORTLIST)[:SHORTLIST]]
+    return [int(seq) for seq in seqs]
+
+
+def cosines(rows: Sequence[Iterable[Any]], vector: Vector) -> dict[int, float]:
+    """Of rows that each hold a key and a stored vector."""
+    if not rows:
+        return {}
+    records, packed = zip(*rows, strict=True)
+    stored = np.frombuffer(b"".join(packed), np.int8).reshape(len(rows), -1).astype(np.float32)
+    found = np.einsum("ij,j->i", stored, vector) / np.linalg.norm(stored, axis=1)
+    return dict(zip(records, found.tolist(), strict=True))
 
 
 def as_bytes(vector: Vector) -> bytes:
     return bytes(np.round(vector * 127 / np.abs(vector).max()).astype(np.int8).tobytes())
 
 
-def _signs(vector: Vector) -> NDArray[np.uint64]:
+def as_signs(vector: Vector) -> NDArray[np.uint64]:
     return np.packbits(np.pad(vector > 0, (0, -len(vector) % 64))).view(np.uint64)

@@ -1,0 +1,1 @@
+"""The `code` toolset: a local index of the repository, and searching it."""

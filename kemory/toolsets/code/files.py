@@ -1,0 +1,116 @@
+"""Which of a repository's files may be read, and reading them."""
+
+import codecs
+import os
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+
+from kemory import paths, redaction, text
+from kemory.errors import UsageError
+from kemory.project import Project
+from kemory.toolsets.code import ignoring
+
+MAX_BYTES = 1 << 20
+IGNORE_FILES = (".gitignore", ".kemoryignore")
+
+_NEVER = re.compile(
+    r"""(?ix)
+    (\.git|\.hg|\.svn|\.jj|\.ssh|\.gnupg|\.aws|node_modules|__pycache__)/?
+    | \.env(rc)?([._-].*)? | .*\.env | \.dev\.vars
+    | \.(npmrc|pypirc|pgpass|htpasswd|git-credentials) | [._]netrc | id_(rsa|dsa|ecdsa|ed25519)[^.]*
+    | credentials | \.?(credentials|secrets?)\.(json|ya?ml|toml|ini)
+    | .*\.(pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx|gpg|tfvars|tfstate(\.backup)?)
+    """
+)
+_OPEN_FLAGS = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)
+
+
+def root_of(project: Project) -> str:
+    if not project.root:
+        raise UsageError("Code is searched on your own machine, not on a server.")
+    home = os.path.realpath(os.path.expanduser("~"))
+    if os.path.normcase(home + os.sep).startswith(os.path.normcase(os.path.join(project.root, ""))):
+        raise UsageError(f"{project.root} is not a project. Run this inside a repository.")
+    return project.root
+
+
+def listed(root: str) -> list[str]:
+    """The text files that may be read, relative to the root and with forward slashes."""
+    return sorted(path for path, _ in walk(root) if decoded(read(root, path)) is not None)
+
+
+def walk(root: str) -> Iterator[tuple[str, os.stat_result]]:
+    """Binaries are among these. No link is followed: a target inside has a name of its own."""
+    state = os.path.realpath(paths.state())
+    waiting = [("", os.fspath(root), ignoring.outer_rules(root))]
+    while waiting:
+        folder, place, rules = waiting.pop()
+        entries = _entries(place)
+        if place == state or (folder and "pyvenv.cfg" in entries):
+            continue
+        for name in IGNORE_FILES:
+            if name in entries:
+                rules += ((folder, ignoring.text_of(entries[name].path)),)
+        for name in _wanted(rules, folder, tuple(entries)):
+            try:
+                status = entries[name].stat(follow_symlinks=False)
+            except OSError:
+                continue  # It has just gone.
+            if name[-1] != "/":
+                if status.st_size <= MAX_BYTES:
+                    yield folder + name, status
+            elif not getattr(status, "st_reparse_tag", 0) & 0x20000000:  # A Windows junction.
+                waiting.append((folder + name, entries[name].path, rules))
+
+
+def read(root: str, path: str) -> bytes | None:
+    full = os.path.join(root, path)
+    try:
+        with open(full, "rb", opener=lambda at, flags: os.open(at, flags | _OPEN_FLAGS)) as file:
+            return file.read(MAX_BYTES)
+    except OSError:
+        return None
+
+
+def decoded(content: bytes | None) -> str | None:
+    """The text with plain line ends, or None for a binary."""
+    if content is None:
+        return None
+    is_wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        source = content.decode("utf-16" if is_wide else "utf-8-sig")
+    except UnicodeDecodeError:
+        source = content.decode("cp1252", "replace")
+    return None if "\0" in source else source.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def redacted(source: str) -> str:
+    """Without its secrets, and with every line still at its number."""
+    return redaction.redact(source, keep_lines=True)
+
+
+def _entries(place: str) -> dict[str, os.DirEntry[str]]:
+    """Plain files and folders. A folder's name ends in a slash."""
+    found = {}
+    try:
+        with os.scandir(place) as entries:
+            for entry in entries:
+                if entry.is_file(follow_symlinks=False):
+                    found[entry.name] = entry
+                elif entry.is_dir(follow_symlinks=False):
+                    found[entry.name + "/"] = entry
+    except OSError:
+        return {}
+    return found
+
+
+@lru_cache(50_000)  # Every search asks again about every folder.
+def _wanted(rules: ignoring.Rules, folder: str, names: tuple[str, ...]) -> list[str]:
+    return [
+        name
+        for name in sorted(names)
+        if not _NEVER.fullmatch(name)
+        and name == text.well_formed(name)
+        and not ignoring.is_ignored(rules, folder, name)
+    ]

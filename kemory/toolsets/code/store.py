@@ -1,0 +1,120 @@
+"""A repository's index: one private SQLite file, used by one process at a time.
+
+It is only a cache, so one that is damaged or from another release is built anew.
+"""
+
+import hashlib
+import os
+import sqlite3
+import unicodedata
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
+from typing import TypeVar
+
+from filelock import FileLock, Timeout
+
+from kemory import __version__, paths
+from kemory.errors import KemoryError, Unavailable
+
+Index = sqlite3.Connection
+Result = TypeVar("Result")
+
+FOLDER = "code"
+WAIT_SECONDS = 600
+# Removing a row from `words` needs the very terms that went in.
+_FORMAT = f"1 {__version__} {unicodedata.unidata_version}"
+_SCHEMA = """
+CREATE TABLE facts (name TEXT PRIMARY KEY, value);
+CREATE TABLE files (path TEXT PRIMARY KEY, stamp TEXT, digest INTEGER, is_text INTEGER);
+CREATE TABLE chunks (
+    id INTEGER PRIMARY KEY, path TEXT, start_line INTEGER, end_line INTEGER, symbol TEXT,
+    digest INTEGER, text TEXT
+);
+CREATE INDEX chunks_by_place ON chunks (path, start_line);
+CREATE INDEX chunks_by_digest ON chunks (digest);
+CREATE TABLE definitions (
+    path TEXT, name TEXT, symbol TEXT, kind TEXT, start_line INTEGER, end_line INTEGER
+);
+CREATE INDEX definitions_by_path ON definitions (path);
+CREATE INDEX definitions_by_name ON definitions (name COLLATE NOCASE);
+CREATE VIRTUAL TABLE words USING fts5(
+    symbol, path, text, content='', tokenize='porter unicode61 remove_diacritics 2'
+);
+CREATE TABLE vectors (digest INTEGER PRIMARY KEY, signs BLOB, vector BLOB);
+CREATE INDEX vectors_signs ON vectors (digest, signs);
+"""
+_NOT_DAMAGE = ("FULL", "IOERR", "CANTOPEN", "READONLY", "PERM", "BUSY", "NOMEM")
+
+
+def location(root: str) -> str:
+    return paths.state(FOLDER, hashlib.sha256(os.fsencode(root)).hexdigest()[:16] + ".db")
+
+
+def use(root: str, work: Callable[[Index], Result], *, anew: bool = False) -> Result:
+    path = location(root)
+    with _locked(path):
+        while True:
+            try:
+                if anew:
+                    _delete(path)
+                with closing(_open(path)) as index:
+                    return work(index)
+            except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
+                cause = getattr(error, "sqlite_errorname", "")
+                if anew or any(name in cause for name in _NOT_DAMAGE):
+                    raise KemoryError(
+                        f"The code index {path} cannot be used: {error}. "
+                        "Check the folder's permissions and free space."
+                    ) from error
+                anew = True
+
+
+def fact(index: Index, name: str) -> object:
+    row = index.execute("SELECT value FROM facts WHERE name = ?", (name,)).fetchone()
+    return row and row[0]
+
+
+def note(index: Index, **facts: object) -> None:
+    index.executemany("REPLACE INTO facts VALUES (?, ?)", facts.items())
+
+
+def count(index: Index, rows: str) -> int:
+    return int(index.execute(f"SELECT count(*) FROM {rows}").fetchone()[0])
+
+
+def digest(content: bytes) -> int:
+    return int.from_bytes(hashlib.sha256(content).digest()[:8], signed=True)
+
+
+@contextmanager
+def _locked(path: str) -> Iterator[None]:
+    paths.private_folder(FOLDER)
+    try:
+        with FileLock(f"{path}.lock", timeout=WAIT_SECONDS, mode=0o600):
+            yield
+    except Timeout:
+        raise Unavailable("Another process is still indexing this code. Try again later.") from None
+
+
+def _open(path: str) -> Index:
+    os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))  # Its journal gets this mode too.
+    index = sqlite3.connect(path)
+    try:
+        index.row_factory = sqlite3.Row
+        index.executescript("PRAGMA secure_delete = ON; PRAGMA cache_size = -16000")
+        if not os.path.getsize(path):
+            index.executescript(f"BEGIN; {_SCHEMA}")
+            note(index, format=_FORMAT)
+            index.commit()
+        if fact(index, "format") != _FORMAT:
+            raise sqlite3.DatabaseError("another release made it")
+    except BaseException:
+        index.close()
+        raise
+    return index
+
+
+def _delete(path: str) -> None:
+    for file in (path, f"{path}-journal"):
+        with suppress(FileNotFoundError):
+            os.unlink(file)
