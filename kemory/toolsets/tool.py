@@ -10,6 +10,7 @@ from types import NoneType, UnionType
 from typing import Any, Literal, TypeVar, Union, get_args, get_origin
 
 from kemory.errors import UsageError
+from kemory.toolsets import notes
 from kemory.vault.interface import Json, Vault
 
 Effect = Literal["reads", "writes", "destroys"]
@@ -74,8 +75,9 @@ class Tool:
         return self.operation(vault, **given)
 
     def present(self, result: Json) -> Json:
-        text = {"type": "text", "text": self.render(result)}
-        return {"content": [text], "structuredContent": result, "isError": False}
+        said = self.render(result)
+        text = {"type": "text", "text": said}
+        return {"content": [text], "structuredContent": _as_safe(result, said), "isError": False}
 
 
 class Toolset:
@@ -92,6 +94,23 @@ class Toolset:
             return operation
 
         return register
+
+
+def _as_safe(result: Json, said: str) -> Json:
+    """Several clients show the model a result's data in place of its text."""
+    advice, has_notes, inside = said.partition(notes.OPEN)
+    if not has_notes or said in result.values():
+        return result
+    caution = inside.lstrip().partition("\n")[0]
+    return {"notice": f"{advice.strip()} {caution}".strip(), **_defused(result)}
+
+
+def _defused(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {notes.defuse(name): _defused(item) for name, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_defused, value))
+    return notes.defuse(value) if isinstance(value, str) else value
 
 
 def _schema(hint: Any) -> Json:

@@ -94,5 +94,6 @@ def test_a_contradiction_in_other_words_is_named():
         for fact in (old, "The API is written in Go."):
             assert "similar" not in bridge.data("store_memory", content=fact)
         new = "The API allows 500 req/min per client (rate limit raised in March)."
+        bridge.data("recall_memory", query="anything")  # Storing does not wait for the model.
         similar = bridge.data("store_memory", content=new)["similar"]
     assert [memory["content"] for memory in similar] == [old]

@@ -44,6 +44,9 @@ class Meaning:
             return None  # Words still find memories, and `doctor` names the cause.
         return self._vectors
 
+    def is_loaded(self) -> bool:
+        return self._vectors is not None
+
     def probe(self, query: str) -> Probe | None:
         vectors = self.vectors()
         if vectors is None:

@@ -82,7 +82,8 @@ def resembling(database: Database, content: str, within: Scope, meaning: Meaning
     rows = _best(database, shared, within)
     alike = {row["seq"] for row in rows if is_alike(row)}
     # Only among those that share a word: to a model, texts in a language it lacks are all alike.
-    if (unsure := {row["seq"] for row in rows} - alike) and (probe := meaning.probe(content)):
+    unsure = {row["seq"] for row in rows} - alike
+    if unsure and meaning.is_loaded() and (probe := meaning.probe(content)):
         cosines = probe.similarities(unsure)
         alike |= {seq for seq in cosines if cosines[seq] >= SAME_SUBJECT}
     return [records.as_memory(row) for row in rows if row["seq"] in alike]
