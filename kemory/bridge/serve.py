@@ -7,6 +7,7 @@ from typing import BinaryIO
 
 from kemory.auth import environments
 from kemory.bridge.backend import Backend
+from kemory.bridge.prompting import PromptingBackend
 from kemory.bridge.session import MAX_MESSAGE_BYTES, Session
 from kemory.errors import KemoryError
 from kemory.toolsets import catalog
@@ -17,7 +18,8 @@ _ASKING_SECONDS = 0.5  # Codex and Claude Code give a server one second to start
 
 def serve(environment_name: str | None) -> int:
     try:
-        backend = _backend(environments.choose(environment_name))
+        environment = environments.choose(environment_name)
+        backend = PromptingBackend(_backend(environment), environment)
     except KemoryError as error:
         print(f"Error: {error}", file=sys.stderr)
         return error.exit_code

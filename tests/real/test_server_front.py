@@ -84,7 +84,7 @@ def test_the_original_works_against_it(server, tmp_path):
     assert "dated notes" in results[0]["instructions"]
     assert "kemory_store_memory" in [one["name"] for one in results[1]["tools"]]
     assert "8443" in results[2]["content"][0]["text"]
-    assert results[3]["prompts"] == []
+    assert "plan" in [one["name"] for one in results[3]["prompts"]]
 
 
 def test_the_sdk_client_works_in_both_eras(server):
@@ -97,6 +97,9 @@ def test_the_sdk_client_works_in_both_eras(server):
                 recalled = await client.call_tool("kemory_recall_memory", {"query": mode})
                 assert f"Spoke {mode}" in recalled.content[0].text
                 assert (await client.call_tool("kemory_store_memory", {})).is_error
+                assert len((await client.list_prompts()).prompts) == 6
+                prompt = await client.get_prompt("debug", {"topic": mode})
+                assert f"Spoke {mode}" in prompt.messages[0].content.text
                 return client.protocol_version
 
     assert [asyncio.run(talk(mode)) for mode in ("legacy", "auto")] == ["2025-11-25", "2026-07-28"]

@@ -243,3 +243,12 @@ print(*sys.modules, file=sys.stderr)
     packages = {name.partition(".")[0] for name in done.stderr.split() if name[0] != "_"}
     assert packages - sys.stdlib_module_names <= {"kemory", "sitecustomize"}
     assert not packages & {"socket", "sqlite3"}
+
+
+def test_our_prompts_stand_beside_the_vaults_and_draw_on_it(vault, bridge):
+    names = [one["name"] for one in bridge.request("prompts/list")["result"]["prompts"]]
+    assert names[0] == "enhance" and "plan" in names
+    bridge.call("store_memory", namespace="shared", content="Deploy on Fridays.")
+    asked = bridge.request("prompts/get", name="plan", arguments={"topic": f"deploy {SECRET}"})
+    assert "Deploy on Fridays." in asked["result"]["messages"][0]["content"]["text"]
+    assert SECRET not in repr([request.body for request in vault.requests])

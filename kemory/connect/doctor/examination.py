@@ -6,7 +6,7 @@ from functools import partial
 
 from kemory.auth import account, environments
 from kemory.connect import desktop
-from kemory.connect.doctor import clients, recall, remote, state, toolsets, vault, version
+from kemory.connect.doctor import clients, prompts, recall, remote, state, toolsets, vault, version
 from kemory.connect.doctor.findings import Check, Context, Finding, Repair, failed, reason
 from kemory.errors import KemoryError
 
@@ -22,6 +22,7 @@ CHECKS: list[tuple[str, Check]] = [
     ("vault", vault.integrity),
     ("recall", recall.by_meaning),
     ("toolsets", toolsets.whereabouts),
+    ("prompts", prompts.readable),
     ("outbox", vault.undelivered),
     ("mcp host config", clients.every_client),
     ("cli up-to-date", version.up_to_date),

@@ -1,0 +1,1 @@
+"""MCP prompts: Markdown files, filled in with what the vault knows."""
