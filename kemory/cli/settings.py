@@ -41,7 +41,7 @@ def get(name: Name) -> None:
 def set_setting(name: Name, value: Value) -> None:
     """Change a setting."""
     name = _changeable(name)
-    config.put(name, config.checked(name, value))
+    config.put(name, _checked(name, value))
     _report(name)
 
 
@@ -62,6 +62,16 @@ def _changeable(name: str) -> str:
     if (name := config.known(name)) == "toolsets":  # Clients' hooks change with it.
         raise UsageError("Use `kemory toolsets enable` or `kemory toolsets disable`.")
     return name
+
+
+def _checked(name: str, value: str) -> str:
+    from kemory.toolsets.models import client
+
+    if name not in (client.SETTING, client.URL_SETTING):
+        return config.checked(name, value)
+    if value.lower() == "none":
+        return "none"
+    return str(client.Model.parse(value)) if name == client.SETTING else client.checked_url(value)
 
 
 def _report(name: str) -> None:
