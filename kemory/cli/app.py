@@ -11,7 +11,9 @@ from kemory import __version__
 from kemory.cli import (
     account,
     ask,
+    audit,
     browse,
+    chat,
     code,
     connect,
     context,
@@ -26,6 +28,7 @@ from kemory.cli import (
     outbox,
     output,
     overview,
+    patching,
     rules,
     server,
     settings,
@@ -49,11 +52,13 @@ app = typer.Typer(
 app.add_typer(connect.app)
 app.add_typer(uninstall.app)
 app.add_typer(doctor.app)
+app.add_typer(audit.app)
 app.add_typer(upgrade.app)
 app.add_typer(settings.app, name="config", rich_help_panel="Setup")
 app.add_typer(embeddings.app)
 app.add_typer(memories.app)
 app.add_typer(ask.app)
+app.add_typer(chat.app)
 app.add_typer(context.app)
 app.add_typer(overview.app)
 app.add_typer(importing.app)
@@ -63,6 +68,7 @@ app.add_typer(journal.app, name="journal", rich_help_panel="Toolsets")
 app.add_typer(rules.app, name="rules", rich_help_panel="Toolsets")
 app.add_typer(team.app, name="team", rich_help_panel="Toolsets")
 app.add_typer(team.views)
+code.app.add_typer(patching.app)
 app.add_typer(code.app, name="code", rich_help_panel="Toolsets")
 app.add_typer(keys.app, name="keys", rich_help_panel="Account")
 app.add_typer(outbox.app, name="outbox", rich_help_panel="Account")

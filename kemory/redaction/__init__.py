@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 MARK = "[REDACTED]"
 _MAX_PASSES = 8
 _LONGEST_PATH = 200
+_TELLING = {"key-block": 3, "vendor": 2, "web": 1}  # Which family names a merged span.
 
 
 def redact(text: str, *, keep_lines: bool = False) -> str:
@@ -40,7 +41,8 @@ def find_secrets(text: str) -> list[tuple[int, int, str]]:
         if not text[start:end].replace(MARK, "").strip():
             continue
         if merged and start <= merged[-1][1]:
-            merged[-1] = (merged[-1][0], max(end, merged[-1][1]), merged[-1][2])
+            family = max(merged[-1][2], family, key=lambda name: _TELLING.get(name, 0))
+            merged[-1] = (merged[-1][0], max(end, merged[-1][1]), family)
         else:
             merged.append((start, end, family))
     return merged

@@ -1,0 +1,128 @@
+"""Searching one file of any size, a block at a time."""
+
+import codecs
+import io
+import json
+import re
+import stat
+from bisect import bisect_right
+from collections.abc import Iterator
+from itertools import accumulate
+from pathlib import Path
+from typing import TextIO
+
+from kemory.audit.report import Leak, Scan, Unchecked, shown
+from kemory.redaction import kinds
+from kemory.redaction.kinds import Secret
+
+BLOCK = 1 << 18  # Characters.
+_OVERLAP = 1 << 13  # Read on either side of a block, so that no secret is cut from its name.
+_LONGEST_LINE = 1 << 22
+_SNIFFED = 4096
+_JSON = (".json", ".jsonl", ".ndjson", ".ipynb", ".har")
+_CODE = re.compile(
+    r"\.(pyi?|[cm]?[jt]sx?|go|rs|java|kts?|scala|rb|php|cs|[ch](pp|xx)?|cc|swift|dart|lua|exs?|map)"
+)
+_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"')
+_LONGEST_VALUE = 200
+_DEEPEST = 3
+
+
+def scan_file(scan: Scan, file: Path, source: str, name: str, most_bytes: int = 0) -> list[Leak]:
+    """The file's secrets. If it is not read to its end, `scan` is told why."""
+    leaks: dict[Leak, None] = {}
+    try:
+        status = file.stat()
+        if not stat.S_ISREG(status.st_mode):
+            scan.left_out.append(Unchecked(shown(name), "not a plain file"))
+            return []
+        with file.open("rb") as raw:
+            encoding = _encoding(raw.read(_SNIFFED), is_text=source != "repository")
+            raw.seek(0)
+            if not encoding:
+                scan.left_out.append(Unchecked(shown(name), "binary"))
+            elif most_bytes and status.st_size > most_bytes:
+                reason = f"over {most_bytes >> 20} MB: raise --max-size"
+                scan.unchecked.append(Unchecked(shown(name), reason))
+            else:
+                stream = io.TextIOWrapper(raw, encoding, "replace")
+                suffix = file.suffix.lower()
+                is_code = bool(_CODE.fullmatch(suffix))
+                found = _in_json(stream) if suffix in _JSON else _in_text(stream, is_code)
+                label = ""
+                for line, secret in found:
+                    label = label or shown(name)
+                    leaks[Leak(source, label, line, secret.kind, secret.confidence)] = None
+    except OSError as error:
+        scan.unchecked.append(Unchecked(shown(name), error.strerror or "unreadable"))
+    return list(leaks)
+
+
+def _encoding(head: bytes, *, is_text: bool) -> str | None:
+    if head.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
+        return "utf-32"
+    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf-16"
+    if b"\0" not in head:
+        return "utf-8-sig"
+    for encoding, high, low in (("utf-16-le", 1, 0), ("utf-16-be", 0, 1)):
+        if head[high::2].count(0) > len(head) / 4 > head[low::2].count(0) * 20:
+            return encoding
+    return "utf-8-sig" if is_text else None  # A crash can leave zeros in a transcript.
+
+
+def _in_text(stream: TextIO, is_code: bool) -> Iterator[tuple[int, Secret]]:
+    before, lines_before, block = "", 0, stream.read(BLOCK)
+    while block:
+        following = stream.read(BLOCK)
+        window = before + block + following[:_OVERLAP]
+        for line, secret in kinds.with_lines(window, is_code=is_code):
+            if 0 <= secret.start - len(before) < len(block):
+                yield lines_before + line, secret
+        lines_before += before.count("\n") + block[:-_OVERLAP].count("\n")
+        before, block = block[-_OVERLAP:], following
+
+
+def _in_json(stream: TextIO) -> Iterator[tuple[int, Secret]]:
+    for batch in _batches(stream):
+        texts = [_unescaped(line) for _, line in batch]
+        ends = list(accumulate(map(len, texts)))
+        for secret in kinds.described("".join(texts)):
+            yield batch[bisect_right(ends, secret.start)][0], secret
+
+
+def _batches(stream: TextIO) -> Iterator[list[tuple[int, str]]]:
+    """Numbered lines. Each batch repeats the end of the last, and a huge line comes in pieces."""
+    batch: list[tuple[int, str]] = []
+    number, size, cut = 1, 0, ""
+    while piece := stream.readline(_LONGEST_LINE):
+        batch.append((number, cut + piece))
+        number += piece.endswith("\n")
+        cut = "" if piece.endswith("\n") else piece[-_OVERLAP:]
+        size += len(piece)
+        if size >= BLOCK:
+            yield batch
+            batch, size = [last for last in batch[-2:] if len(last[1]) < _LONGEST_VALUE], 0
+    yield batch
+
+
+def _unescaped(line: str, depth: int = 0) -> str:
+    """The line, then each text in it as it was typed. A tool's arguments are JSON within JSON."""
+    texts = []
+
+    def lift(match: re.Match[str]) -> str:
+        quoted = match[0]
+        if not any(map(quoted.__contains__, "\\ =")):
+            return quoted
+        try:
+            typed: str = json.loads(quoted, strict=False)
+        except ValueError:
+            return quoted
+        is_json = depth < _DEEPEST and typed.startswith(('{"', '["', '[{"'))
+        texts.append(_unescaped(typed, depth + 1) if is_json else typed)
+        is_prose = len(quoted) > _LONGEST_VALUE and (" " in typed or "\n" in typed)
+        return '""' if is_prose else quoted  # A short one may be the value of a telling name.
+
+    # The added quote ends a string that was cut, which keeps the search linear.
+    skeleton = _STRING.sub(lift, line.rstrip("\n\\") + '"').removesuffix('"')
+    return "\n".join([skeleton, *texts, ""])
