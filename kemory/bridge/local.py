@@ -1,7 +1,7 @@
 """Answers a client from the toolsets, over the embedded vault or our own server."""
 
 import threading
-from contextlib import suppress
+from contextlib import closing, suppress
 
 from kemory import text
 from kemory.auth.environments import Environment
@@ -49,7 +49,11 @@ class LocalBackend(Backend):
         raise protocol.no_such_method(request.method)
 
     def may_wait(self, request: Request) -> bool:
-        return request.method == "tools/call" and not self._environment.is_embedded
+        if request.method != "tools/call":
+            return False
+        name = request.params.get("name", "")
+        is_open_world = self.has(name) and self._tools[name].is_open_world
+        return is_open_world or not self._environment.is_embedded
 
     def replied(self, request: Request) -> None:
         if request.method == "tools/list" and not self._is_warm:
@@ -64,6 +68,9 @@ class LocalBackend(Backend):
         if name not in self._tools:
             raise RpcError(INVALID_PARAMS, f"Unknown tool: {name}")
         try:
+            if self._tools[name].is_open_world:  # Threads cannot share a SQLite connection.
+                with closing(self._new_vault(client)) as vault:
+                    return self._tools[name].call(vault, arguments)
             return self._tools[name].call(self._open(client), arguments)
         except MissingExtra as error:
             from kemory.connect import origin
@@ -75,10 +82,12 @@ class LocalBackend(Backend):
     def _open(self, client: Json) -> Vault:
         with self._opening:
             if self._vault is None:
-                agent = text.one_line(text.well_formed(str(client.get("name") or "mcp")), 100)
-                author = _AGENTS.get(agent, agent)
-                self._vault = open_vault(self._environment, author=author, command="mcp serve")
+                self._vault = self._new_vault(client)
             return self._vault
+
+    def _new_vault(self, client: Json) -> Vault:
+        agent = text.one_line(text.well_formed(str(client.get("name") or "mcp")), 100)
+        return open_vault(self._environment, author=_AGENTS.get(agent, agent), command="mcp serve")
 
     def _warm_up(self, client: Json) -> None:
         """Load the libraries and connect, so that the first call need not."""

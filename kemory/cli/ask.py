@@ -5,15 +5,14 @@ from typing import Annotated
 
 import typer
 
-from kemory import text
-from kemory.cli import output, views
+from kemory.auth import own_servers
+from kemory.cli import answers, output
 from kemory.cli.memories import EVERYDAY
-from kemory.cli.output import JsonFlag, styled
+from kemory.cli.output import JsonFlag
 from kemory.toolsets import memory
 from kemory.vault.interface import Json
 
 app = typer.Typer()
-SNIPPET = 400
 
 
 class Source(StrEnum):
@@ -24,36 +23,49 @@ class Source(StrEnum):
 
 @app.command(rich_help_panel=EVERYDAY)
 def ask(
-    question: Annotated[list[str], typer.Argument(metavar="QUESTION...", help="In your words.")],
-    limit: Annotated[int | None, typer.Option(help="The most items to draw on.")] = None,
+    question: answers.Question,
+    limit: answers.Limit = None,
     no_synth: Annotated[bool, typer.Option("--no-synth", help="Only the evidence.")] = False,
     sources: Annotated[
         list[Source] | None, typer.Option("--type", help="Only this kind of item (repeat).")
     ] = None,
+    model: answers.Spec = None,
+    base_url: answers.BaseUrl = None,
+    no_code: answers.NoCode = False,
     json: JsonFlag = False,
 ) -> None:
-    """Ask a question. Hosted Kemory writes an answer; other vaults show the evidence."""
-    found = memory.ask(
-        output.vault(),
-        " ".join(question),
-        limit=limit,
-        types=[source.value for source in sources or []],
-        synthesize=not no_synth,
-    )
-    output.result(found, lambda: _show(found, no_synth))
+    """Ask a question. Your model, or hosted Kemory, answers; with neither, see the evidence."""
+    asked, types = " ".join(question), [source.value for source in sources or []]
+    vault, environment = output.vault(), output.environment()
+    is_named = bool(model or base_url)
+    if not (is_named or environment.is_embedded or own_servers.serves(environment)):
+        found = memory.ask(vault, asked, limit=limit, types=types, synthesize=not no_synth)
+        output.result(found, lambda: _show(found, "" if no_synth else "This vault wrote no answer"))
+        return
+    from kemory.toolsets.models import answering, client, evidence
+
+    chosen = None
+    if not no_synth and (is_named or client.configured()):
+        chosen = client.Model.chosen(model, base_url)
+        chosen.ready()
+    found = evidence.gather(vault, asked, limit=limit, types=types, code=not no_code)
+    if not chosen:
+        why = "" if no_synth else "No model is set to write an answer (see `kemory config`)"
+        output.result(found, lambda: _show(found, why))
+        return
+    with answers.streaming() as write:
+        found = answering.answer(chosen, asked, found, write)
+    output.result(found, lambda: answers.show_grounds(found))
 
 
-def _show(found: Json, evidence_only: bool) -> None:
+def _show(found: Json, why_no_answer: str) -> None:
     items = found.get("items") or []
+    for warning in found.get("warnings") or []:
+        output.warn(str(warning))
     if found.get("answer"):
         output.show(f"{found['answer']}\n")
     elif not items:
         output.note("Nothing in the vault bears on that.")
-    elif not evidence_only:
-        output.note("This vault wrote no answer. What bears on the question:")
-    for number, item in enumerate(items, 1):
-        about = [item.get(name) for name in ("type", "title", "namespace")]
-        line = "  ".join(map(str, filter(None, [views.day(item.get("captured_at")), *about])))
-        output.show(styled(f"[{number}]", "cyan") + styled(f"  {line}", "dim"))
-        output.indented(text.one_line(item.get("snippet") or "", SNIPPET))
-        views.warn_if_stale(item)
+    elif why_no_answer:
+        output.note(f"{why_no_answer}. What bears on the question:")
+    answers.show_evidence(items)

@@ -28,6 +28,7 @@ OPTIONAL = {
     "journal": "Decisions, goals, lessons, known failures and handoffs",
     "team": "Tasks and messages shared between agents",
     "code": "Search of the repository's code, by name or by what it does",
+    "models": "Answers from other models, with your own key",
 }
 # These keep no entries: they add nothing to the brief, and a server does not offer them.
 LOCAL = ("code", "models")

@@ -33,7 +33,10 @@ class Tool:
         effect: Effect,
         operation: Callable[..., Json],
         render: Callable[[Json], str],
+        *,
+        is_open_world: bool = False,
     ) -> None:
+        self.is_open_world = is_open_world  # It waits for another service.
         self.name = name
         self.effect = effect
         self.operation = operation
@@ -55,7 +58,7 @@ class Tool:
             "annotations": {
                 "readOnlyHint": self.effect == "reads",
                 "destructiveHint": self.effect == "destroys",
-                "openWorldHint": False,
+                "openWorldHint": self.is_open_world,
             },
         }
 

@@ -2,16 +2,16 @@
 
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.util import find_spec
 
 from kemory import config, redaction, text
 from kemory.auth import urls
-from kemory.errors import KemoryError, UsageError
+from kemory.errors import KemoryError, MissingExtra, UsageError
 from kemory.toolsets.models.providers import LEVELS, PROVIDERS
 from kemory.toolsets.models.replies import Message, Reply
 
-__all__ = ["Message", "MissingExtra", "MissingKey", "Model", "Reply"]
+__all__ = ["Message", "MissingKey", "Model", "Reply"]
 
 SETTING, URL_SETTING = "model", "model-base-url"
 OTHER_KEY = "KEMORY_MODEL_API_KEY"  # For any address but a provider's own.
@@ -22,16 +22,13 @@ class MissingKey(KemoryError):
     code = "missing_key"
 
 
-class MissingExtra(KemoryError):
-    code = "missing_extra"
-
-
 @dataclass(frozen=True)
 class Model:
     provider: str
     name: str
     thinking: str
     url: str
+    key_advice: str = ""  # Added to the error for a missing key.
 
     @classmethod
     def parse(cls, spec: str, base_url: str | None = None) -> "Model":
@@ -53,14 +50,16 @@ class Model:
         return cls(provider, name, "" if thinking == "default" else thinking, url)
 
     @classmethod
-    def chosen(cls, spec: str | None = None, base_url: str | None = None) -> "Model":
+    def chosen(
+        cls, spec: str | None = None, base_url: str | None = None, key_advice: str = ""
+    ) -> "Model":
         """The one named, or else the configured one."""
         if not (spec := spec or configured()):
             raise UsageError(
                 "No model is set. Name one as provider:model, or save one: "
                 "`kemory config set model ollama:qwen3:8b`."
             )
-        return cls.parse(spec, base_url or _saved_url(spec))
+        return replace(cls.parse(spec, base_url or _saved_url(spec)), key_advice=key_advice)
 
     def __str__(self) -> str:
         return ":".join(filter(None, [self.provider, self.name, self.thinking]))
@@ -81,7 +80,7 @@ class Model:
             for one in said
             if one["content"]
         ]
-        more = PROVIDERS[self.provider].thinking(self.thinking) if self.thinking else {}
+        more = PROVIDERS[self.provider].thinking(self.name, self.thinking) if self.thinking else {}
         target = wire.Target(str(self), self.url, key, self.key_variables[0])
         return wire.stream(target, self.name, sent, more, on_text)
 
@@ -95,17 +94,22 @@ class Model:
         return bool(provider.key_variables) and urls.origin(self.url) == urls.origin(provider.url)
 
     def ready(self) -> str:
-        """Its key, which a server of the user's own may do without. Raises if it cannot be asked."""
-        if not find_spec("openai"):
-            raise MissingExtra("Asking a model needs the models extra.")
+        """Its key, which the user's own server may do without. Raises if it cannot be asked."""
+        require_extra()
         for variable in self.key_variables:
             if key := os.environ.get(variable, "").strip():
                 if not (key.isascii() and key.isprintable()):
                     raise MissingKey(f"{variable} holds characters that no key has. Set it again.")
                 return key
         if self._is_at_provider:
-            raise MissingKey(f"{self} needs a key. Set {self.key_variables[0]}.")
+            said = f"{self} needs a key. Set {self.key_variables[0]}. {self.key_advice}"
+            raise MissingKey(said.strip())
         return ""
+
+
+def require_extra() -> None:
+    if not find_spec("openai"):
+        raise MissingExtra("models", "Asking a model")
 
 
 def configured() -> str:
