@@ -23,7 +23,7 @@ def render(name: str, before: bytes | None, after: bytes | None) -> str:
         f"--- {'/dev/null' if before is None else name}",
         f"+++ {'/dev/null' if after is None else name}",
     ]
-    for a0, a1, b0, b1 in _hunks(old, new):
+    for a0, a1, b0, b1 in hunks(old, new):
         out.append(f"@@ -{a0 + (a1 > a0)},{a1 - a0} +{b0 + (b1 > b0)},{b1 - b0} @@")
         if a0 == a1 or b0 == b1:
             out += _marked("-", "".join(old[a0:a1])) + _marked("+", "".join(new[b0:b1]))
@@ -34,7 +34,7 @@ def render(name: str, before: bytes | None, after: bytes | None) -> str:
 
 def _within_lines(before: str, after: str) -> Iterator[str]:
     old, new = _TOKEN.findall(before), _TOKEN.findall(after)
-    for a0, a1, b0, b1 in _hunks(old, new):
+    for a0, a1, b0, b1 in hunks(old, new):
         if a1 > a0 and b1 > b0 and a1 - a0 + b1 - b0 > _WINDOW:
             yield " … (too many changes to show)"
         else:
@@ -59,7 +59,7 @@ def _shared_start(a: list[str], b: list[str]) -> int:
     return next(compress(count(), map(ne, a, b)), min(len(a), len(b)))
 
 
-def _hunks(a: list[str], b: list[str]) -> Iterator[Hunk]:
+def hunks(a: list[str], b: list[str]) -> Iterator[Hunk]:
     """The ranges that differ. Past a bounded effort, the rest is one range."""
     i = j = _shared_start(a, b)
     tail = _shared_start(a[i:][::-1], b[j:][::-1])

@@ -24,12 +24,15 @@ class Edit:
     """`change` maps a file's bytes to the wanted bytes; None is no file.
 
     It must be pure, as it may run more than once. `undo` marks the removal of something that an
-    earlier edit added: once the last of ours is gone, the file is as it first was.
+    earlier edit added: once the last of ours is gone, the file is as it first was. An edit that
+    is not `ours` is made for the user, and no later `undo` takes it out.
     """
 
     path: Path
     change: Transform
     undo: bool = False
+    ours: bool = True
+    new_mode: int = 0o600
 
 
 @dataclass(frozen=True)
@@ -88,17 +91,19 @@ def _apply_locked(edit: Edit, target: Path) -> Change:
         history = History.load(target)
         if change.before is not None:
             _back_up(target, change.before)
-        history.note(edit.path, change.before, change.after, edit.undo)
+        if edit.ours:
+            history.note(edit.path, change.before, change.after, edit.undo)
         try:
-            _write(change, target)
+            _write(change, target, edit.new_mode)
         except _ChangedMeanwhile:
             continue
-        history.close(change.after)
+        if edit.ours:
+            history.close(change.after)
         return change
     raise Conflict(f"{edit.path} keeps changing. Close the program that uses it and try again.")
 
 
-def _write(change: Change, target: Path) -> None:
+def _write(change: Change, target: Path, new_mode: int) -> None:
     def check() -> None:
         if _read(change.path) != change.before:
             raise _ChangedMeanwhile
@@ -109,7 +114,7 @@ def _write(change: Change, target: Path) -> None:
         remove_folders(target.parent)
     elif change.before is None:
         make_folders(target.parent)
-        files.write_atomic(target, change.after, check=check)
+        files.write_atomic(target, change.after, new_mode, check=check)
     else:
         old = target.stat()
         mode, owner = stat.S_IMODE(old.st_mode), (old.st_uid, old.st_gid)

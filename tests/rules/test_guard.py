@@ -98,6 +98,9 @@ def test_an_agent_s_shell_cannot_review_rules(enforce, blocks):
         "ls # don't\nkemory rules verify 1",
         f"kemory forget --yes {id}",
         "kemory disconnect --host codex",
+        "kemory code apply --validate",
+        "echo y | script -qc 'kemory --env embedded code apply' /dev/null",
+        "tmux send-keys 'kemory code apply --undo' Enter",
         "rm ~/.kemory/verified-rules.json",
         "echo {} > ~/.kemory/verified-rules.json",
     ):
@@ -110,6 +113,8 @@ def test_an_agent_s_shell_cannot_review_rules(enforce, blocks):
         "cd kemory && kemory rules list --all | head",
         "kemory rules add 'Ask before kemory rules retire'",
         "kemory forget zzzz",
+        "kemory code plan apply the discount",
+        "cd kemory && git apply fix.diff",
     ):
         assert not blocks(command), command
 

@@ -14,7 +14,7 @@ from kemory.toolsets.code import ignoring
 MAX_BYTES = 1 << 20
 IGNORE_FILES = (".gitignore", ".kemoryignore")
 
-_NEVER = re.compile(
+NEVER = re.compile(
     r"""(?ix)
     (\.git|\.hg|\.svn|\.jj|\.ssh|\.gnupg|\.aws|node_modules|__pycache__)/?
     | \.env(rc)?([._-].*)? | .*\.env | \.dev\.vars
@@ -110,7 +110,7 @@ def _wanted(rules: ignoring.Rules, folder: str, names: tuple[str, ...]) -> list[
     return [
         name
         for name in sorted(names)
-        if not _NEVER.fullmatch(name)
+        if not NEVER.fullmatch(name)
         and name == text.well_formed(name)
         and not ignoring.is_ignored(rules, folder, name)
     ]

@@ -1,4 +1,4 @@
-"""Recognising a command that verifies or retires a rule, or takes the guard away.
+"""Recognising a command that decides on a rule, takes the guard away, or applies a patch.
 
 It reads a shell line well enough for the obvious forms. A script or a variable gets past it.
 """
@@ -74,6 +74,8 @@ def _is_forbidden(arguments: list[str], rule_ids: list[str]) -> bool:
     command, *others = words or [""]
     if command == "rules":
         return bool(others) and others[0] not in _OPEN_TO_AGENTS
+    if command == "code":
+        return others[:1] == ["apply"]
     if command in ("forget", "edit"):
         return any(id.startswith(word.lower()) for word in others if word for id in rule_ids)
     return command in ("disconnect", "uninstall") and "--dry-run" not in rest

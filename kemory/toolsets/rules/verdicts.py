@@ -11,8 +11,8 @@ if TYPE_CHECKING:
     from kemory.vault.interface import Json
 
 FOR_PEOPLE = (
-    "Blocked by kemory: only a person may verify, retire or remove a rule, or take the guard away. "
-    "Ask the user to run this in their own terminal."
+    "Blocked by kemory: only a person may verify, retire or remove a rule, take the guard away, "
+    "or apply a patch. Ask the user to run this in their own terminal."
 )
 
 
@@ -36,7 +36,7 @@ def judge(project: Project, folder: str, commands: list[str], paths: list[str]) 
 
 def _tampers(command: str, rules: list[Json]) -> bool:
     bare = command.lower().replace("'", "").replace('"', "").replace("\\", "")
-    verbs = ("rules", "forget", "edit", "disconnect", "uninstall")
+    verbs = ("rules", "forget", "edit", "disconnect", "uninstall", "apply")
     if not (verified.FILE in bare or ("kemory" in bare and any(verb in bare for verb in verbs))):
         return False  # Most commands, without compiling the shell's syntax.
     from kemory.toolsets.rules import tampering
