@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 _STYLES = {"+": "green", "-": "red", "@": "cyan"}
+# Set by clients that can run an agent's command on a pseudo-terminal.
+_AGENT_TERMINALS = ("CODEX_THREAD_ID", "GEMINI_CLI")
 
 
 @app.command()
@@ -57,9 +59,9 @@ def apply(
     json: JsonFlag = False,
 ) -> None:
     """Show the saved plan's diff, and apply it if you agree. It needs a terminal."""
-    if not output.is_interactive():
+    if not output.is_interactive() or any(name in os.environ for name in _AGENT_TERMINALS):
         raise Forbidden(
-            "Only a person may apply or undo a patch, and there is no terminal to ask on. "
+            "Only a person may apply or undo a patch, and this is a script or an agent's shell. "
             "Run `kemory code apply` in your own terminal."
         )
     if undo and (validate or test_command):

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from kemory import files, paths
 from kemory.editing import plan as editing
-from kemory.editing.undo import state_name
+from kemory.editing.undo import remove_folders, state_name
 from kemory.errors import Conflict, KemoryError, NotFound, UsageError
 from kemory.toolsets.patching import patch, scope
 from kemory.toolsets.patching.patch import FileChange
@@ -107,6 +107,7 @@ def _put_back(root: Path, change: FileChange) -> bool:
     try:
         if patch.read(root, change.name) == change.after:
             editing.apply(_edit(root, replace(change, before=change.after, after=change.before)))
+        remove_folders((root / change.name).parent)  # Made for a file that was never written.
     except (KemoryError, OSError):
         return False
     return True
