@@ -43,6 +43,7 @@ _MADE_UP = re.compile(
 )
 _NAME_BEFORE = re.compile(r"""([\w.-]+)[\\"'\]]* *(?:: *\w+ *)?(?::=|=>|[:=]| is| ) *[\\"'`]*$""")
 _NAME_REACH = 80
+_DOCSTRING = re.compile(r'(?s)(?:\A|:\n)\s*+r?""".*?"""')
 
 
 class Secret(NamedTuple):
@@ -54,7 +55,10 @@ class Secret(NamedTuple):
 
 def described(text: str, *, is_code: bool = False) -> Iterator[Secret]:
     """Each secret that redaction would withhold. In code, a bare value is an expression."""
-    for start, end, family in find_secrets(text):
+    found = find_secrets(text)
+    docstrings = _DOCSTRING.finditer(text) if is_code and found else ()
+    edges = [edge for match in docstrings for edge in match.span()]
+    for start, end, family in found:
         value = text[start:end]
         kind, confidence = _judged(
             family, value, text[max(0, start - _NAME_REACH) : start], is_code
@@ -62,6 +66,8 @@ def described(text: str, *, is_code: bool = False) -> Iterator[Secret]:
         is_made_up = family != "key-block" and _MADE_UP.search(value)
         if is_made_up:
             confidence = "medium" if confidence == "high" and len(value) > 20 else "low"
+        if confidence == "medium" and bisect_right(edges, start) % 2:
+            confidence = "low"  # An example of use.
         yield Secret(start, end, kind, confidence)
 
 

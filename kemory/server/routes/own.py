@@ -16,7 +16,7 @@ from kemory.server.shapes import MemoryId
 from kemory.toolsets import memory
 from kemory.toolsets.importing.operation import import_file
 from kemory.toolsets.importing.rows import Checker
-from kemory.vault import project_copy, recall_log, records, scope, usage
+from kemory.vault import leaks, project_copy, recall_log, records, scope, usage
 from kemory.vault.embedded import EmbeddedVault
 from kemory.vault.interface import EntryQuery, Json, Memory
 
@@ -139,6 +139,22 @@ def capture(call: Call, captured: Captured) -> Json:
         record["project"] = text.well_formed(project)
     with call.vault() as vault:
         return vault.add_all([[record]] if record else [], 1, lambda *_: None)
+
+
+@router.get("/leaks")
+def find_leaks(call: Call) -> list[Json]:
+    with call.vault() as vault:
+        return leaks.find(vault.database)
+
+
+@router.post("/leaks/redact")
+def redact_leaks(call: Call) -> Json:
+    """Sent again, it finds nothing left to redact."""
+    call.viewer.require_writing()
+    with call.vault() as vault:
+        redacted = leaks.redact(vault.database, vault.author)
+        vault.database.scrub()
+    return {"redacted": redacted}
 
 
 @router.get("/import")
