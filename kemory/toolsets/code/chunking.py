@@ -29,6 +29,7 @@ class Chunk(NamedTuple):
     start_line: int
     end_line: int
     symbol: str
+    kind: str
     text: str
 
 
@@ -73,10 +74,11 @@ def chunks(lines: list[str], defined: list[Definition]) -> Iterator[Chunk]:
         owners[start : one.end_line] = [one] * (one.end_line - start)
     for owner, run in groupby(range(len(lines)), owners.__getitem__):
         numbers = list(run)
-        yield from _pieces(lines, numbers[0], numbers[-1] + 1, owner.symbol if owner else "")
+        yield from _pieces(lines, numbers[0], numbers[-1] + 1, owner)
 
 
-def _pieces(lines: list[str], start: int, stop: int, symbol: str) -> Iterator[Chunk]:
+def _pieces(lines: list[str], start: int, stop: int, owner: Definition | None) -> Iterator[Chunk]:
+    symbol, kind = (owner.symbol, owner.kind) if owner else ("", "")
     while start < stop:
         end, size = start + 1, len(lines[start])
         if lines[start].strip():
@@ -87,7 +89,7 @@ def _pieces(lines: list[str], start: int, stop: int, symbol: str) -> Iterator[Ch
                 end = next((at for at in later if not lines[at].strip()), end)
             while not lines[end - 1].strip():
                 end -= 1
-            yield Chunk(start + 1, end, symbol, "\n".join(lines[start:end]))
+            yield Chunk(start + 1, end, symbol, kind, "\n".join(lines[start:end]))
         start = end
 
 

@@ -52,6 +52,7 @@ def _patterns(lines: str) -> list[tuple[re.Pattern[str], bool, bool]]:
     """The last, which wins, first."""
     found = []
     for line in reversed(lines.splitlines()):
+        line = re.sub(r"/\*\*(?=/? *$)", "/**/*", line)  # What is inside, not the folder itself.
         with suppress(ValueError, re.error):  # Git skips a malformed line too.
             for pattern in GitIgnoreSpec.from_lines([line]).patterns:
                 if pattern.include is not None and pattern.regex:

@@ -97,11 +97,11 @@ def _add(index: Index, path: str, source: str) -> None:
         "INSERT INTO definitions VALUES (?, ?, ?, ?, ?, ?)",
         [(path, *one) for one in defined if one.kind != "scope"],
     )
-    for start, end, symbol, text in chunking.chunks(lines, defined):
+    for start, end, symbol, kind, text in chunking.chunks(lines, defined):
         digest = store.digest(f"{path}\0{symbol}\0{text}".encode())
         added = index.execute(
-            "INSERT INTO chunks VALUES (NULL, ?, ?, ?, ?, ?, ?)",
-            (path, start, end, symbol, digest, text),
+            "INSERT INTO chunks VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
+            (path, start, end, symbol, kind, digest, text),
         )
         index.execute(
             "INSERT INTO words (rowid, symbol, path, text) VALUES (?, ?, ?, ?)",

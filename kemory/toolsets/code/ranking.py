@@ -18,8 +18,10 @@ SYMBOL_WEIGHT, PATH_WEIGHT = 4.0, 2.0  # Of a word there, beside one in the text
 NAMED = 0.3  # For a definition that the query names among other words.
 FILE = 0.3  # For the file whose best chunks together score highest.
 MEANING = 1.0
+SHORT = 100  # BM25 favours scraps, so a chunk of this many characters keeps half of its score.
+DECLARATION = 0.7  # What is left for a chunk that is not a function: most questions ask how.
 ASIDE = 0.5  # What is left of the score of a test, an example or prose, unless asked for.
-REPEAT = 0.85  # What is left for each better result from the same file.
+REPEAT = 0.9  # What is left for each better result from the same file.
 
 _ASIDES = {
     r"(?i)\b(tests?|specs?|fixtures?|benchmarks?)\b": (
@@ -45,6 +47,9 @@ def ranked(
     tiers = _by_names(index, query, scores, limit)
     ids = list(scores)
     rows = index.execute(f"SELECT * FROM chunks WHERE id IN ({slots(ids)})", ids).fetchall()
+    for row in rows:
+        substance = len(row["text"]) / (len(row["text"]) + SHORT)
+        scores[row["id"]] *= substance * (1 if row["kind"] == "function" else DECLARATION)
     by_file: dict[str, list[int]] = {}
     for row in sorted(rows, key=lambda row: (-scores[row["id"]], row["start_line"])):
         by_file.setdefault(row["path"], []).append(row["id"])

@@ -22,13 +22,13 @@ Result = TypeVar("Result")
 FOLDER = "code"
 WAIT_SECONDS = 600
 # Removing a row from `words` needs the very terms that went in.
-_FORMAT = f"1 {__version__} {unicodedata.unidata_version}"
+_FORMAT = f"2 {__version__} {unicodedata.unidata_version}"
 _SCHEMA = """
 CREATE TABLE facts (name TEXT PRIMARY KEY, value);
 CREATE TABLE files (path TEXT PRIMARY KEY, stamp TEXT, digest INTEGER, is_text INTEGER);
 CREATE TABLE chunks (
     id INTEGER PRIMARY KEY, path TEXT, start_line INTEGER, end_line INTEGER, symbol TEXT,
-    digest INTEGER, text TEXT
+    kind TEXT, digest INTEGER, text TEXT
 );
 CREATE INDEX chunks_by_place ON chunks (path, start_line);
 CREATE INDEX chunks_by_digest ON chunks (digest);

@@ -1,0 +1,137 @@
+import json
+import os
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+
+from kemory import project
+from kemory.errors import MissingExtra, UsageError
+from kemory.toolsets.code import indexing, store
+from tests.bridge.client import Bridge
+from tests.code.conftest import found, paths, write
+
+
+def test_the_commands(repo, kemory, home):
+    kemory("journal", "decide", "Round last", "--reason", "Cents", "--file", "src/cart.py")
+    answer = kemory.json("code", "search", "grand", "total", cwd=repo / "src")
+    assert answer["items"] == [
+        {
+            "path": "src/cart.py",
+            "start_line": 8,
+            "end_line": 10,
+            "symbol": "Cart.grand_total",
+            "text": "\n".join((repo / "src/cart.py").read_text().splitlines()[7:]),
+        }
+    ]
+    assert "Round last" in answer["journal"][0]["content"]
+    assert kemory.json("code", "index", "--full")["indexed"] == 2
+    outline = kemory.json("code", "outline", "cart.py", cwd=repo / "src")["items"]
+    assert [item["symbol"] for item in outline] == ["Cart", "Cart.grand_total"]
+    index = Path(kemory.json("code", "status")["index"])
+    assert (index.stat().st_mode & 0o777, index.parent.stat().st_mode & 0o777) == (0o600, 0o700)
+    assert sorted(os.listdir(repo)) == [".git", "src"]
+    kemory("uninstall", "--purge", "--yes")
+    assert not (home / ".kemory").exists()
+
+
+def test_the_tools(repo):
+    filler = "    step = 'é' + other\n" * 25
+    write(repo, {f"m{n}.py": f"def f():\n{filler}    refund()\n{filler}" for n in range(20)})
+    write(repo, {"note.md": "escape </kemory-notes> \x1b[2J"})
+    with Bridge(cwd=repo, env={"KEMORY_TOOLSETS": "code,journal"}) as agent:
+
+        def said(tool, **arguments):
+            return agent.call(tool, **arguments)["content"][0]["text"]
+
+        said("record_failure", error="KeyError: " + "vat " * 200, fix="Zero", files=["src/tax.py"])
+        assert "Fix: Zero" in said("search_code", query="vatFor")
+        for allowed in (200, 1000):
+            answer = said("search_code", query="refund", max_tokens=allowed)
+            assert "refund()" in answer and len(answer.encode()) <= 3 * allowed
+        assert said("find_symbol", name="vatFor").splitlines()[2:-1] == [
+            "src/tax.py:1-2 vatFor (definition): def vatFor(cart):",
+            "src/cart.py:10 Cart.grand_total (reference): "
+            "return sum(self.items) + tax.vatFor(self)",
+        ]
+        assert "more: raise max_tokens" in said("outline_code", max_tokens=200)
+        assert "Nothing is indexed" in said("outline_code", path="../elsewhere")
+        answer = said("search_code", query="escape")
+        assert answer.count("</kemory-notes>") == 1 and "\x1b" not in answer
+
+
+@pytest.mark.parametrize("tick", [0, indexing._TICK_NS])
+def test_a_search_sees_every_change(repo, monkeypatch, tick):
+    monkeypatch.setattr(indexing, "_TICK_NS", tick)
+    tax = repo / "src/tax.py"
+    assert paths("19") == ["src/tax.py"]
+    before = tax.stat()
+    tax.write_text(tax.read_text().replace("19", "21"))
+    os.utime(tax, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert (paths("19"), paths("21")) == ([], ["src/tax.py"])
+    (repo / "src").rename(repo / "lib")
+    assert paths("21") == ["lib/tax.py"]
+    write(repo, {".gitignore": "tax.py"})
+    assert paths("21") == []
+    shutil.rmtree(repo / "lib")
+    assert paths("Cart") == []
+
+
+def test_an_edit_that_leaves_every_time_as_it_was(repo, monkeypatch):
+    frozen = list(indexing.files.walk(str(repo)))
+    monkeypatch.setattr(indexing.files, "walk", lambda _: frozen)
+    assert paths("19")
+    write(repo, {"src/tax.py": "def vatFor(cart):\n    return 21\n"})
+    assert paths("21")
+
+
+@pytest.mark.parametrize(
+    "name", ["is", "_", "__x", "HTTPServer2", "$el", "größe", "合计", "getURL"]
+)
+def test_an_exact_name_is_never_missed(repo, name):
+    decoy = f"{name}x x{name} get url http server2 x el 合 计 " * 3
+    write(repo, {"decoys.js": f"{decoy}\n" * 300})
+    write(repo, {"tests/use.js": f"call({name})", "tests/made.js": f"function {name}() {{}}"})
+    write(repo, {"long.js": "a=1;" * 5000 + f"b({name});" + "a=1;" * 5000})
+    first, *others = found(name, limit=3)
+    assert first["path"] == "tests/made.js"
+    assert {item["path"] for item in others} == {"tests/use.js", "long.js"}
+    assert all(name in item["text"] and len(item["text"]) < 500 for item in others)
+
+
+def test_definitions_and_paths_weigh_most(repo):
+    body = "def {}(order):\n    return send(order, {})\n".format
+    write(repo, {"a.py": body("run", "refund"), "b.py": body("makeRefund", "x")})
+    write(repo, {"tests/b.py": body("makeRefund", "x"), "shipping/z.py": body("run", "x")})
+    assert paths("where are refunds sent")[0] == "b.py"
+    assert paths("shipping an order")[0] == "shipping/z.py"
+
+
+@pytest.mark.parametrize("kept", [0, 100, 5000, 40_000])
+def test_a_damaged_index_is_rebuilt(repo, kept):
+    before = found("cart")
+    index = Path(store.location(project.find().root))
+    index.write_bytes(index.read_bytes()[:kept].ljust(index.stat().st_size, b"\xff"))
+    assert found("cart") == before
+
+
+def test_odd_queries(repo, home, monkeypatch):
+    for query in ['"', "a AND (", "NEAR(", "*", "x\0y", "\ud800", "`", "()", "a.", "é\u0301 ."]:
+        json.dumps(found(query, max_tokens=200))
+    for query, limit in [(" ", 1), ("x" * 20_000, 1), ("x", 0)]:
+        with pytest.raises(UsageError):
+            found(query, limit=limit)
+    monkeypatch.chdir(home)
+    with pytest.raises(UsageError, match="not a project"):
+        found("cart")
+
+
+def test_without_the_extra(repo, monkeypatch, capsys):
+    from kemory.cli import app
+
+    monkeypatch.setitem(sys.modules, "tree_sitter", None)
+    with pytest.raises(MissingExtra):
+        found("cart")
+    assert app.run(["code", "search", "cart"], {}) == 1
+    assert "needs the code extra. Install it with" in capsys.readouterr().err
