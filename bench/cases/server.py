@@ -29,7 +29,7 @@ def run(bench):
         for name in ("tuning", "held-out"):
             for label in ("words", "words and model"):
                 yield from quality(bench, stores, name, label)
-        bench.env["KEMORY_HOME"] = str(bench.home / "load")
+        bench.env["KEMORY_HOME"] = str(bench.home)
         bench.use_model(False)
         for store, new_database in stores.items():
             with serving(bench, new_database(), WORKERS) as client:
