@@ -7,6 +7,7 @@ import pytest
 
 from kemory.auth import environments
 from kemory.vault import open_vault
+from tests.models.provider import Provider
 from tests.remote.mock_vault import API_KEY, ORG, TOKEN
 
 
@@ -127,6 +128,13 @@ def test_ask_shows_the_answer_and_its_evidence(kemory, vault):
     kemory("ask", "deploy", "--no-synth", "--limit", 3, "--type", "chat")
     asked = {"query": "deploy", "synthesize": False, "limit": 3, "types": ["chat"]}
     assert vault.requests[-1].body == asked
+
+
+def test_a_saved_model_leaves_ask_to_the_hosted_vault(kemory, vault):
+    vault.add("We deploy on Fridays")
+    with Provider() as provider:
+        assert "Fridays" in kemory.json("ask", "deploy", env=provider.env)["answer"]
+    assert (vault.requests[-1].body, provider.requests) == ({"query": "deploy"}, [])
 
 
 def test_namespaces_and_stats(kemory, vault):
