@@ -23,6 +23,7 @@ _VENDOR_SIGNS = ("modules.txt", "autoload.php", "bundle")
 _ILLUSTRATIVE = re.compile(
     r"(?i)(^|[/_.-])(tests?|specs?|testdata|fixtures?|mocks?|examples?|samples?|docs?)([/_.-]|$)"
 )
+_TEST_SETTINGS = re.compile(r"(^|/)\.env\.test[^/]*$")
 
 
 @dataclass
@@ -60,13 +61,17 @@ def scan(listing: Listing, most_bytes: int, progress: Progress) -> Scan:
     result = Scan() + listing.skipped
     root, files = listing.root, listing.files
     remotes = [".git/config"] * os.path.isfile(root / ".git/config")  # A URL may hold a token.
+    found = {}
     for done, name in enumerate([*files, *remotes]):
         progress("Reading the repository", done, len(files))
-        result.leaks += scan_file(result, root / name, "repository", name, most_bytes)
-    if result.leaks:
+        if leaks := scan_file(result, root / name, "repository", name, most_bytes):
+            found[name] = leaks
+    if found:
         tracked = _git_files(root, "--cached")
         exposed = _git_files(root, "--others", "--exclude-standard")
-        result.leaks = [_placed(leak, tracked, exposed) for leak in result.leaks]
+        for name, leaks in found.items():
+            standing = _standing(name, tracked, exposed)
+            result.leaks += [_placed(leak, standing) for leak in leaks]
     result.checked.append(count(len(files), "repository file"))
     return result
 
@@ -83,20 +88,23 @@ def _why_left_out(path: Path, root: Path, *, is_folder: bool) -> str:
     return "kemory's state" if os.path.realpath(path) == os.path.realpath(paths.state()) else ""
 
 
-def _placed(leak: Leak, tracked: set[str] | None, exposed: set[str] | None) -> Leak:
+def _standing(name: str, tracked: set[str] | None, exposed: set[str] | None) -> str:
     if tracked is None or exposed is None:
-        detail = "git could not say if tracked"
-    elif leak.path in tracked:
-        detail = "tracked"
-    elif any(folder.as_posix() in tracked for folder in Path(leak.path).parents):
-        detail = "in a submodule"
-    else:
-        nested = {f"{folder.as_posix()}/" for folder in Path(leak.path).parents}
-        detail = "untracked" if exposed & {leak.path, *nested} else "ignored"
-    # A test's passwords are made up. Not so those of .env.test, if it is kept out of git.
-    if _ILLUSTRATIVE.search(leak.path) and detail != "ignored":
+        return "git could not say if tracked"
+    if name in tracked:
+        return "tracked"
+    folders = {folder.as_posix() for folder in Path(name).parents}
+    # Of a repository within this one, git lists only the folder.
+    if folders & tracked or {f"{folder}/" for folder in folders} & exposed:
+        return "in a nested repository"
+    return "untracked" if name in exposed else "ignored"
+
+
+def _placed(leak: Leak, standing: str) -> Leak:
+    # A test's passwords are made up. Not so those of .env.test.
+    if _ILLUSTRATIVE.search(leak.path) and not _TEST_SETTINGS.search(leak.path):
         leak = replace(leak, confidence="medium" if leak.confidence == "high" else "low")
-    return replace(leak, detail=detail)
+    return replace(leak, detail=standing)
 
 
 def _git_files(root: Path, *which: str) -> set[str] | None:

@@ -59,12 +59,16 @@ class Summary:
         return failed or bool(self.scan.unchecked)
 
     @property
+    def is_complete(self) -> bool:
+        return not self.scan.unchecked and all(run.status == "ran" for run in self.runs)
+
+    @property
     def hidden(self) -> int:
         return len(set(self.scan.leaks)) - len(self.leaks)
 
     def as_json(self) -> Json:
         return {
-            "complete": not self.scan.unchecked and all(run.status == "ran" for run in self.runs),
+            "complete": self.is_complete,
             "secrets": list(map(asdict, self.leaks)),
             "low_confidence_hidden": self.hidden,
             "auditors": list(map(asdict, self.runs)),
@@ -101,9 +105,9 @@ class Summary:
         return [self._shortened(section) for section in every if section.rows]
 
     def closing(self) -> list[str]:
-        ran = [run.auditor for run in self.runs if run.status == "ran"]
-        checked = self.scan.checked + [f"with {name}" for name in dict.fromkeys(ran)]
-        lines = [f"Checked {', '.join(checked) or 'nothing'}."]
+        ran = dict.fromkeys(run.auditor for run in self.runs if run.status in ("ran", "partial"))
+        done = {"Checked": self.scan.checked, "Ran": list(ran)}
+        lines = [f"{verb} {', '.join(names)}." for verb, names in done.items() if names]
         unlisted = [count(self.hidden, "unlikely finding")] * bool(self.hidden)
         if left_out := len(self.scan.left_out):
             unlisted.append(f"{count(left_out, 'path')} not read (binaries, links, dependencies)")
@@ -116,7 +120,9 @@ class Summary:
         if severities:
             split = ", ".join(f"{severities[s]} {s}" for s in SEVERITIES if s in severities)
             found.append(f"{count(severities.total(), 'advisory', 'advisories')} ({split})")
-        verdict = f"Found {' and '.join(found)}." if found else "Found nothing in what was checked."
+        verdict = f"Found {' and '.join(found)}." if found else "Found nothing."
+        if not self.is_complete:
+            verdict += " The audit is incomplete: see what was not checked."
         return [*lines, *self.notes, verdict]
 
     def as_markdown(self) -> str:

@@ -82,7 +82,7 @@ def _examine(
         summary.runs, due = list(map(jobs.skipped, due)), []
     if names := ", ".join(dict.fromkeys(job.auditor for job in due if job.is_installed)):
         said = f"Running {names}. Auditors use the network and may send package names"
-        output.console(stderr=True).print(f"{said}; --offline skips them.")  # Even with --quiet.
+        output.warn(f"{said}; --offline skips them.")
     with jobs.running(due, seconds) as results, progress_bar() as progress:
         if Part.clients in parts:
             summary.scan += clients.scan(progress)

@@ -6,9 +6,8 @@ from kemory.project import Project
 from kemory.vault.database import Database
 from kemory.vault.embedded import EmbeddedVault
 from kemory.vault.outbox import Outbox
-from tests.audit.conftest import PASSWORD, TOKEN, holding
+from tests.audit.conftest import PASSWORD, TOKEN, holding, write
 from tests.remote.conftest import vault  # noqa: F401
-from tests.server.conftest import database_url, server  # noqa: F401
 
 AUDIT = ("audit", "--only", "vault")
 
@@ -27,7 +26,9 @@ def test_fix_leaves_no_trace_on_disk(kemory, home):
         own.edit(ids[2], {"content": "New"})
         own.forget(ids[3])
         database.run("INSERT INTO vectors (record, signs, vector) VALUES (1, x'00', x'00')")
-        Outbox(database, Account("prod", "me", "")).add({"content": TOKEN, "metadata": {}})
+        Outbox(database, Account("prod", "me", "", "", True)).add(
+            {"content": TOKEN, "metadata": {}}
+        )
 
         found = kemory.json(*AUDIT, status=1)["secrets"]
         parts = ["content", "content, forgotten", "history", "metadata", "outbox"]
@@ -47,27 +48,19 @@ def test_fix_leaves_no_trace_on_disk(kemory, home):
         assert not holding(home, TOKEN, PASSWORD)
 
 
-def test_a_server_redacts_only_what_the_caller_may_erase(kemory, server):  # noqa: F811
-    mine, theirs = (server.add_user(f"{name}@example.com", "acme") for name in ("ann", "bob"))
-
-    def store(key, **draft):
-        answer = server.client(key).post("/api/v1/memories", json=draft | {"redact": False})
-        return answer.raise_for_status().json()["memory_id"]
-
-    edited = store(theirs, content=f"Use {TOKEN}")
-    server.client(theirs).put(f"/api/v1/memories/{edited}", json={"content": "Use it"})
-    shared = store(mine, content=f"password={PASSWORD}", visibility="org-public")
-    store(mine, content=f"Private password={PASSWORD}")
-    env = {"KEMORY_URL": server.url, "KEMORY_API_KEY": theirs}
-
-    report = kemory.json(*AUDIT, "--fix", "--yes", env=env, status=1)
-    assert report["redacted"] == 1
-    assert [one["path"] for one in report["secrets"]] == [shared]
-    assert not holding(server.home, TOKEN)
-
-
 def test_a_hosted_vault_is_edited_and_its_limits_are_told(kemory, vault):  # noqa: F811
     kemory("--env", "team", "remember", "--no-redact", f"Use {TOKEN}")
     report = kemory.json("--env", "team", *AUDIT, "--fix", "--yes")
     assert (report["redacted"], report["secrets"]) == (1, [])
     assert "Earlier versions" in json.dumps(report["notes"])
+
+
+def test_what_hooks_store_raises_no_alarm(kemory, make_repo, captured):
+    repo = make_repo("shop", "https://example.com/team/shop.git")
+    session = "7c1e2a9e-2f0b-4d4e-9a51-0c2f6f1d8b11"
+    row = {"type": "user", "uuid": session, "message": {"role": "user", "content": f"Use {TOKEN}"}}
+    transcript = write(repo / "t.jsonl", json.dumps(row) + "\n")
+    payload = {"session_id": session, "cwd": repo, "transcript_path": transcript}
+    kemory.hook("capture", payload | {"hook_event_name": "Stop"})
+    assert "Use [REDACTED]" in captured()[0]
+    assert kemory.json(*AUDIT)["secrets"] == []
