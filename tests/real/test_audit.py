@@ -1,10 +1,22 @@
+from contextlib import ExitStack
+
+import pytest
+
 from tests.audit.conftest import PASSWORD, TOKEN, holding
-from tests.server.conftest import database_url, server  # noqa: F401
+from tests.real.postgres import Postgres
+from tests.server.running import Server
 
 AUDIT = ("audit", "--only", "vault")
 
 
-def test_a_server_redacts_only_what_the_caller_may_erase(kemory, server):  # noqa: F811
+@pytest.fixture(params=["sqlite", "postgres"])
+def server(request, tmp_path):
+    with ExitStack() as stack:
+        url = request.param == "postgres" and stack.enter_context(Postgres()).new_database()
+        yield stack.enter_context(Server(tmp_path / "server", url or None))
+
+
+def test_a_server_redacts_only_what_the_caller_may_erase(kemory, server):
     mine, theirs = (server.add_user(f"{name}@example.com", "acme") for name in ("ann", "bob"))
 
     def store(key, **draft):
