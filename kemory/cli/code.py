@@ -10,8 +10,8 @@ from kemory import project, text
 from kemory.cli import output
 from kemory.cli.output import JsonFlag
 from kemory.cli.progress import progress_bar
-from kemory.errors import UsageError
-from kemory.vault.interface import Json
+from kemory.errors import Unreachable, UsageError
+from kemory.vault.interface import Json, Vault
 
 app = typer.Typer(help="Search this repository's code.")
 
@@ -52,7 +52,7 @@ def search(
     if max_tokens is None and sys.stdout.isatty() and not output.options.json:
         max_tokens = _PREVIEW_TOKENS * (limit + 1)
     _announce_first_index()
-    found = questions.search(output.vault(), " ".join(query), limit=limit, max_tokens=max_tokens)
+    found = questions.search(_vault(), " ".join(query), limit=limit, max_tokens=max_tokens)
     output.result(found, lambda: _show_found(found))
 
 
@@ -65,7 +65,7 @@ def symbol(
     """Show where a name is defined and used."""
     from kemory.toolsets.code import questions
 
-    _list(lambda: questions.symbol(output.vault(), name, max_tokens=max_tokens))
+    _list(lambda: questions.symbol(_vault(), name, max_tokens=max_tokens))
 
 
 @app.command()
@@ -77,7 +77,7 @@ def outline(
     """List the definitions in a file or folder."""
     from kemory.toolsets.code import questions
 
-    _list(lambda: questions.outline(output.vault(), path=path, max_tokens=max_tokens))
+    _list(lambda: questions.outline(_vault(), path=path, max_tokens=max_tokens))
 
 
 @app.command()
@@ -99,7 +99,7 @@ def serve(
     _require_extra("starlette", "uvicorn")
     from kemory.toolsets.code import files, http
 
-    vault = output.vault()
+    vault = _vault()
     root = files.root_of(vault.project)
     with http.listen(port) as listener:
         port = listener.getsockname()[1]
@@ -112,6 +112,16 @@ def serve(
         sys.stdout.flush()
         output.note("Press Ctrl-C to stop.")
         http.serve(vault, listener, token)
+
+
+def _vault() -> Vault:
+    """It only adds the journal, so a server that is away does not stop a search."""
+    try:
+        return output.vault()
+    except Unreachable as error:
+        output.warn(f"The server's journal is left out. {error}")
+        output.options.env = "embedded"
+        return output.vault()
 
 
 def _require_extra(*more: str) -> None:

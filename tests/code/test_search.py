@@ -1,6 +1,7 @@
 import json
 import os
 import shutil
+import socket
 import sys
 from pathlib import Path
 
@@ -135,3 +136,17 @@ def test_without_the_extra(repo, monkeypatch, capsys):
         found("cart")
     assert app.run(["code", "search", "cart"], {}) == 1
     assert "needs the code extra. Install it with" in capsys.readouterr().err
+
+
+def test_a_cut_passage_starts_at_the_definition_that_was_asked_for(repo):
+    write(repo, {"a.py": "def parse_cookie():\n" + "    a = 1\n" * 50 + "    # cookies parsed\n"})
+    [item] = found("how are cookies parsed", max_tokens=200)
+    assert (item["start_line"], item["truncated"]) == (1, True)
+    assert item["text"].count("\n") == item["end_line"] - 1
+
+
+def test_a_vault_that_is_away_stops_no_search(repo, kemory):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        away = {"KEMORY_URL": f"http://127.0.0.1:{closed.getsockname()[1]}", "KEMORY_API_KEY": "k"}
+        assert kemory.json("code", "search", "vatFor", env=away)["items"][0]["symbol"] == "vatFor"

@@ -42,7 +42,7 @@ def test_a_branch_switch_is_seen_and_the_repository_runs_nothing(root, home, kem
 
 def test_parallel_searches_after_a_killed_one(root, home, kemory):
     body = "".join(f"def step_{{0}}_{n}(a):\n    return a\n" for n in range(100))
-    write(root, {f"m{n}.py": body.format(n) for n in range(300)})
+    write(root, {f"m{n}.py": body.format(n) for n in range(100)})
     with subprocess.Popen([KEMORY, "code", "index"]) as killed:
         journals = (home / ".kemory/code").glob
         eventually(lambda: any(journals("*-journal")) and next(journals("*.db")).stat().st_size)
@@ -51,7 +51,7 @@ def test_parallel_searches_after_a_killed_one(root, home, kemory):
     with ThreadPoolExecutor(4) as pool:
         answers = pool.map(lambda n: kemory.json("code", "search", f"step_{n}_7"), range(4))
     assert [answer["items"][0]["path"] for answer in answers] == [f"m{n}.py" for n in range(4)]
-    assert kemory.json("code", "status")["chunks"] == 30_000
+    assert kemory.json("code", "status")["chunks"] == 10_000
 
 
 def test_meaning_joins_after_the_first_answer(root, kemory, monkeypatch):

@@ -8,6 +8,7 @@ from kemory.vault.search import terms
 
 MAX_LINE = 400
 _BYTES_IN_A_TOKEN = 3  # Code has more tokens to the byte than prose.
+_STEM = 4
 _LEAST = 60  # A smaller share would show too little to judge a result by.
 
 
@@ -49,14 +50,7 @@ def clipped(line: str, query: str, width: int = MAX_LINE) -> str:
 
 def _cut(item: Json, query: str, allowed: int) -> Json:
     lines = item["text"].split("\n")
-    wanted = [term.spellings[0] for term in terms.of_query(query)]
-    exact = words.whole(query)
-
-    def worth(at: int) -> tuple[bool, int]:
-        line = lines[at]
-        return bool(exact.search(line)), sum(len(w) for w in wanted if w in line.lower())
-
-    start = max(range(len(lines)), key=worth)
+    start = _best_line(lines, item["symbol"].rpartition(".")[2], query)
     end = start + 1
     left = allowed - tokens(item | {"text": "", "truncated": True})
     lines[start] = clipped(lines[start], query, max(_LEAST, left))
@@ -70,3 +64,14 @@ def _cut(item: Json, query: str, allowed: int) -> Json:
     top = item["start_line"]
     place = {"start_line": top + start, "end_line": top + end - 1}
     return item | place | {"text": "\n".join(lines[start:end]), "truncated": True}
+
+
+def _best_line(lines: list[str], name: str, query: str) -> int:
+    """The query itself, else the heading of a definition that it names, else most of its words."""
+    stems = [term.spellings[0][:_STEM] for term in terms.of_query(query)]
+    wanted = [query, *([name] if any(stem in name.lower() for stem in stems) else [])]
+    for pattern in map(words.whole, wanted):
+        for at, line in enumerate(lines):
+            if pattern.search(line):
+                return at
+    return max(range(len(lines)), key=lambda at: sum(stem in lines[at].lower() for stem in stems))
