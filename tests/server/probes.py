@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from kemory.toolsets.team import agents, mailbox
+from kemory.toolsets.team import agents, mailbox, tasks
 
 API, OWN = "/api/v1", "/api/v1/own"
 WORD = "lighthouse"  # In the text of every record, so that each search would find them all.
@@ -15,7 +15,8 @@ PUBLIC = {
 }
 # The state that an entry of each kind starts in.
 ENTRIES = {
-    **dict.fromkeys(("decision", "goal", "failure", "task"), "open"),
+    **dict.fromkeys(("decision", "goal", "failure"), "open"),
+    "task": tasks.READY,
     **dict.fromkeys(("lesson", "component", "handoff"), ""),
     **{"rule": "proposed", "message": mailbox.STATES[0], "agent": agents.STATE},
 }
@@ -61,6 +62,8 @@ def untargeted():
         Probe("kemory_get_context", {}),
         Probe("kemory_get_context", {"topic": WORD, "max_results": 100}),
         Probe("kemory_list_namespaces", {}),
+        Probe(f"GET {OWN}/leaks"),
+        Probe(f"POST {OWN}/leaks/redact", writes=True),
         Probe("GET /events"),
         Probe(f"POST {OWN}/entries/read", {"kinds": list(ENTRIES)}),
         Probe("kemory_list_rules", {}),

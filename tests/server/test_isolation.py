@@ -29,6 +29,8 @@ SEES = {
     "author elsewhere": set(),
     "read-only key": {"org-public", "team", "user-private", "prompts"},
 }
+QUICK = ("colleague", "stranger", "read-only key")
+VISITORS = [pytest.param(who, marks=() if who in QUICK else pytest.mark.real) for who in SEES]
 
 
 @dataclass
@@ -88,6 +90,8 @@ class World:
         mark = f"mark{uuid.uuid4().hex[:10]}"
         draft = {"content": f"{WORD} {mark}", "namespace": f"user:{mark}", "pinned": True}
         draft |= {"metadata": {"tags": [mark]}, **placed(audience)}
+        if audience != "org-public":  # Which an administrator may rightly redact.
+            draft |= {"content": f"{WORD} {mark} ghp_{uuid.uuid4().hex}Ab1Z", "redact": False}
         memory = ok(self.ada.post(MEMORIES, json=draft))["memory_id"]
         ok(self.ada.put(f"{MEMORIES}/{memory}", json={"content": f"The {WORD} {mark}"}))
         ok(self.ada.post(f"{OWN}/memories/{memory}/rate", json={"rating": "up", "reason": mark}))
@@ -181,7 +185,7 @@ def test_every_route_and_tool_has_a_probe_that_works_for_the_author(world, monke
     assert [reply for reply in replies if reply[1] >= 300] == []
 
 
-@pytest.mark.parametrize("who", SEES)
+@pytest.mark.parametrize("who", VISITORS)
 def test_a_visitor_sees_and_changes_only_what_they_may(world, who):
     visitor, key = world.visitor(who), world.new_key("spare")["agent_id"]
     before = world.adas_rows()
@@ -216,16 +220,23 @@ def test_a_visitor_sees_and_changes_only_what_they_may(world, who):
     assert "A request failed" not in world.server.log
 
 
+@pytest.mark.real
 @pytest.mark.parametrize("who", SEES)
 def test_a_visitor_hears_only_the_events_that_they_may(world, who):
     visitor, heard = world.visitor(who), ""
-    last = {"kind": "task", "state": "open", "topic": "main", "content": "The last one"}
+    last = {
+        "kind": "task",
+        "state": probes.ENTRIES["task"],
+        "topic": "main",
+        "content": "The last one",
+    }
     writer = world.ada if who == "read-only key" else visitor
     ok(writer.post(f"{OWN}/entries", json={"writes": [last]}))
     with visitor.stream("GET", "/events", headers={"Last-Event-ID": "2001-01-01"}) as stream:
         lines = stream.iter_lines()
         while "The last one" not in heard:
             heard += next(lines)
+            assert ": ping" not in heard, "The stream fell silent."
     assert {target.audience for target in world.targets if target.mark in heard} == SEES[who]
 
 
