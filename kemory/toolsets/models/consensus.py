@@ -55,7 +55,8 @@ def reach(
     merge = None
     if len(good) > 1:
         given = notes.wrap([_quoted(model, answer) for model, answer in good])
-        merge = _try(merger or good[0][0], _MERGING, f"{prompt}\n\nThe answers:\n{given}")
+        task = f"{prompt}\n\nThe answers:\n{given}\n\nNow write one answer to the question."
+        merge = _try(merger or good[0][0], _MERGING, task)
     merged = merge["answer"] if merge else None
     usage = replies.total([one["usage"] for one in [*answers, merge] if one])
     outcome = {"answer": merged, "answers": answers, "merge": merge, "usage": usage}
