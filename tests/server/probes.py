@@ -18,7 +18,9 @@ ENTRIES = {
     **dict.fromkeys(("decision", "goal", "failure"), "open"),
     "task": tasks.READY,
     **dict.fromkeys(("lesson", "component", "handoff"), ""),
-    **{"rule": "proposed", "message": mailbox.STATES[0], "agent": agents.STATE},
+    "rule": "proposed",
+    "message": mailbox.STATES[0],
+    "agent": agents.STATE,
 }
 JOURNAL_VIEWS = ("failures", "decisions", "goals", "lessons", "components", "handoffs", "review")
 ME = {"me": "probe-1"}
