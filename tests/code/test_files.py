@@ -35,7 +35,8 @@ def test_ignore_rules_agree_with_git(home):
     folders = ["", "a/", "b/", "a/a/", "a/b/", "b/a/b/"]
     write(root, {f + name: "x" for f in folders for name in ("x.log", "y.py", "c", "d e")})
     subprocess.run([GIT, "init", "-q"], cwd=root, check=True)
-    patterns = "* */ ** a a/ /a b/ a/b a/* a/** **/b a/**/c *.log /*.py ?.py [xy].* c/ /* a/*/ [ **/ a/**/ /**"
+    patterns = "* */ ** a a/ /a b/ a/b a/* a/** **/b a/**/c"
+    patterns += " *.log /*.py ?.py [xy].* c/ /* a/*/ [ **/ a/**/ /**"
     for _ in range(80):
         rules = {
             f"{folder}.gitignore": "\n".join(

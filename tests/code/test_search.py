@@ -150,3 +150,9 @@ def test_a_vault_that_is_away_stops_no_search(repo, kemory):
         closed.bind(("127.0.0.1", 0))
         away = {"KEMORY_URL": f"http://127.0.0.1:{closed.getsockname()[1]}", "KEMORY_API_KEY": "k"}
         assert kemory.json("code", "search", "vatFor", env=away)["items"][0]["symbol"] == "vatFor"
+
+
+def test_a_definition_in_another_case_comes_after_the_exact_name(repo):
+    write(repo, {"use.py": "print(CART)"})
+    assert paths("CART")[:2] == ["use.py", "src/cart.py"]
+    assert found("Cart.grand_total()")[0]["symbol"] == "Cart.grand_total"

@@ -14,6 +14,7 @@ from kemory.vault.search import terms
 Similarities = Callable[[Collection[int]], dict[int, float]]
 
 CANDIDATES = 150
+MOST_DEFINITIONS = 1000
 SYMBOL_WEIGHT, PATH_WEIGHT = 4.0, 2.0  # Of a word there, beside one in the text.
 NAMED = 0.3  # For a definition that the query names among other words.
 FILE = 0.3  # For the file whose best chunks together score highest.
@@ -44,9 +45,11 @@ def ranked(
         low, high = min(near.values()), max(near.values())
         for chunk, similarity in near.items():
             scores[chunk] = scores.get(chunk, 0) + MEANING * (similarity - low) / (high - low or 1)
-    tiers = _by_names(index, query, scores, limit)
-    ids = list(scores)
-    rows = index.execute(f"SELECT * FROM chunks WHERE id IN ({slots(ids)})", ids).fetchall()
+    if len(query.split()) == 1:
+        tiers = _by_one_name(index, query.strip("`").removesuffix("()") or query, scores, limit)
+    else:
+        tiers = _by_names(index, query, scores, limit)
+    rows = _rows(index, scores)
     for row in rows:
         substance = len(row["text"]) / (len(row["text"]) + SHORT)
         scores[row["id"]] *= substance * (1 if row["kind"] == "function" else DECLARATION)
@@ -77,23 +80,24 @@ def _by_words(index: Index, query: str, most: int) -> dict[int, float]:
     return {chunk: score / rows[0][1] for chunk, score in rows}
 
 
-def _by_names(index: Index, query: str, scores: dict[int, float], limit: int) -> dict[int, int]:
+def _by_one_name(index: Index, name: str, scores: dict[int, float], limit: int) -> dict[int, int]:
     """Adds to the scores. The tiers that it returns come before any score."""
+    defining = names.defining_chunks(index, name)[:MOST_DEFINITIONS]
+    mentions = [row["id"] for row in islice(names.mentions(index, name), max(CANDIDATES, limit))]
+    for chunk in (*defining, *mentions):
+        scores.setdefault(chunk, 0)
+    rows, whole = _rows(index, scores), words.whole(name)
+    spelled = [row["id"] for row in rows if whole.search(row["text"])]
+    # A definition in another case is likely meant, but must not push the exact spelling out.
+    last = words.whole(names.dotted(name).rpartition(".")[2])
+    exact = {row["id"] for row in rows if last.search(row["text"])}.intersection(defining)
+    tiers = dict.fromkeys([*spelled, *defining], 1)
+    return tiers | dict.fromkeys(exact or sorted(spelled, key=scores.__getitem__)[-1:], 2)
+
+
+def _by_names(index: Index, query: str, scores: dict[int, float], limit: int) -> dict[int, int]:
+    """The same for each name among other words: only what prose lacks is taken for one."""
     tiers: dict[int, int] = {}
-    pieces = query.split()
-    if len(pieces) == 1:
-        name = query.strip().strip("`").removesuffix("()")
-        scored = set(scores)
-        for row in islice(names.mentions(index, name), max(CANDIDATES, limit)):
-            tiers[row["id"]] = 1
-        pattern, ids = words.whole(name), list(scored - tiers.keys())
-        for row in index.execute(f"SELECT id, text FROM chunks WHERE id IN ({slots(ids)})", ids):
-            if pattern.search(row["text"]):
-                tiers[row["id"]] = 1
-        tiers |= dict.fromkeys(names.defining_chunks(index, name)[:1000], 2)
-        scores |= dict.fromkeys(tiers.keys() - scored, 0.0)
-        return tiers
-    # Among other words, only what prose lacks is taken for a name.
     spelled = dict.fromkeys(re.findall(r"\w+(?:(?:\.|::)\w+)*", query))
     for name in islice((one for one in spelled if re.search(r"[_.:]|[a-z][A-Z]", one)), 8):
         holders = names.defining_chunks(index, name)[:CANDIDATES]
@@ -103,3 +107,8 @@ def _by_names(index: Index, query: str, scores: dict[int, float], limit: int) ->
         if holders:
             tiers[max(holders, key=scores.__getitem__)] = 1
     return tiers
+
+
+def _rows(index: Index, chunks: Collection[int]) -> list[sqlite3.Row]:
+    ids = list(chunks)
+    return index.execute(f"SELECT * FROM chunks WHERE id IN ({slots(ids)})", ids).fetchall()
