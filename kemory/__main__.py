@@ -29,9 +29,15 @@ def main() -> int:
         print(f"kemory, version {__version__}")
         return 0
 
+    import gc
+
+    # Starting up makes many objects and little garbage; looking for it is a tenth of a command.
+    gc.set_threshold(100_000)
     from kemory.cli.app import run
 
-    return run(arguments, flags)
+    status = run(arguments, flags)
+    gc.freeze()
+    return status
 
 
 if __name__ == "__main__":

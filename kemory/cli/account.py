@@ -11,16 +11,14 @@ from kemory.auth.environments import Environment
 from kemory.cli import output, signing_in
 from kemory.errors import KemoryError, UsageError
 
-_PANEL = "Account"
-
 app = typer.Typer()
 envs = typer.Typer()
-app.add_typer(envs, name="envs", rich_help_panel=_PANEL)
+app.add_typer(envs, name="envs")
 
 NameArgument = Annotated[str, typer.Argument(metavar="NAME", help="What --env calls it.")]
 
 
-@app.command(rich_help_panel=_PANEL)
+@app.command()
 def login(
     no_browser: signing_in.NoBrowserFlag = False, local: signing_in.LocalFlag = False
 ) -> None:
@@ -32,7 +30,7 @@ def login(
     output.result(asdict(done))
 
 
-@app.command(rich_help_panel=_PANEL)
+@app.command()
 def logout() -> None:
     """Sign out, and revoke the sign-in."""
     from kemory.connect import sign_in
@@ -53,7 +51,7 @@ def logout() -> None:
     output.result(done)
 
 
-@app.command(rich_help_panel=_PANEL)
+@app.command()
 def whoami() -> None:
     """Show the account, organisation and vault in use."""
     environment = output.environment()
@@ -69,7 +67,7 @@ def whoami() -> None:
     output.result(me, lambda: _show_me(me, environment))
 
 
-@app.command(rich_help_panel=_PANEL)
+@app.command()
 def orgs() -> None:
     """List your organisations."""
     from kemory.connect import sign_in
@@ -78,7 +76,7 @@ def orgs() -> None:
     output.result(rows, lambda: _show_organisations(rows))
 
 
-@app.command(rich_help_panel=_PANEL)
+@app.command()
 def use(
     org: Annotated[
         str | None, typer.Argument(help="A name, an id, or the start of one. Omit it to list them.")

@@ -1,82 +1,131 @@
 """The command tree, and the one place where errors become exit codes."""
 
+import importlib
 import io
 import os
 import sys
-from typing import Annotated
+from collections.abc import Iterator, Mapping
+from functools import cache
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from kemory import __version__
-from kemory.cli import (
-    account,
-    ask,
-    audit,
-    browse,
-    chat,
-    code,
-    connect,
-    context,
-    doctor,
-    embeddings,
-    hook,
-    importing,
-    journal,
-    keys,
-    mcp,
-    memories,
-    outbox,
-    output,
-    overview,
-    patching,
-    rules,
-    server,
-    settings,
-    team,
-    telemetry,
-    toolsets,
-    uninstall,
-    upgrade,
-)
+from kemory.cli import output
 from kemory.errors import Cancelled, KemoryError, MissingExtra, UsageError
 
 INTERRUPTED = 130
+COMPLETION_VARIABLE = "_KEMORY_COMPLETE"  # Set by a shell that asks for completions.
+
+# The help, in order: each command, its module in this folder, and its line. The module's `app`
+# either has a command of that name or is the command. Only the one asked for is imported.
+HELP = {
+    "Everyday": [
+        ("connect", "connect", "Find your AI clients and give them one shared memory."),
+        ("remember", "memories", "Store a memory."),
+        ("recall", "memories", "Search your memories."),
+        ("ls", "memories", "List memories, newest first."),
+        ("context", "context", "Print the brief that a session here would start with."),
+        ("doctor", "doctor", "Test everything, and name the fix for each failure."),
+    ],
+    "Looking after memories": [
+        ("show", "memories", "Print one memory in full."),
+        ("edit", "memories", "Correct, move or pin a memory."),
+        ("forget", "memories", "Hide a memory everywhere."),
+        ("restore", "memories", "Bring a memory back."),
+        ("import", "importing", "Bring in a file, or your past prompts from a client."),
+        ("export", "overview", "Write your memories as JSON."),
+        ("namespaces", "overview", "List the namespaces and how much is in each."),
+        ("stats", "overview", "Show how much memory is used, and its cost in tokens."),
+        ("audit", "audit", "Find leaked secrets, and run other auditors."),
+    ],
+    "Toolsets": [
+        ("toolsets", "toolsets", "Choose which tools agents get."),
+        ("journal", "journal", "Keep decisions, goals, lessons, failures and handoffs."),
+        ("rules", "rules", "Set rules that every client is told, or made, to keep."),
+        ("team", "team", "Post, claim and finish tasks; message agents."),
+        ("board", "board", "Draw this project's tasks as a kanban."),
+        ("inbox", "board", "Show the messages that agents have sent you."),
+        ("code", "code", "Search this repository's code, or plan a change to it."),
+        ("ask", "ask", "Ask a question about your memories and code."),
+        ("chat", "chat", "Talk with your model about them."),
+        ("consensus", "chat", "Ask several models at once, and merge their answers."),
+    ],
+    "Setup": [
+        ("hosts", "connect", "List the clients, and which are connected."),
+        ("config", "settings", "Show or change settings."),
+        ("embeddings", "embeddings", "Show or choose the model for recall by meaning."),
+        ("completion", "upgrade", "Print the completion script for a shell."),
+        ("upgrade", "upgrade", "Say how to update this copy."),
+        ("disconnect", "connect", "Take kemory out of clients. Your memories stay."),
+        ("uninstall", "uninstall", "Disconnect, sign out, and say how to remove the program."),
+    ],
+    "Remote vaults": [
+        ("server", "server", "Run a vault for a team, and manage its users."),
+        ("envs", "account", "List the vaults that this machine knows, or add one."),
+        ("login", "account", "Sign in to a remote vault."),
+        ("logout", "account", "Sign out, and revoke the sign-in."),
+        ("whoami", "account", "Show the account, organisation and vault in use."),
+        ("orgs", "account", "List your organisations."),
+        ("use", "account", "Choose the organisation to work in."),
+        ("keys", "keys", "Manage API keys for agents that cannot sign in."),
+        ("outbox", "outbox", "List the prompts that wait to be sent."),
+        ("browse", "browse", "Print the links to the dashboard."),
+        ("telemetry", "telemetry", "Choose whether hosted Kemory keeps usage analytics."),
+    ],
+    "For clients": [
+        ("mcp", "mcp", "Run the MCP server, or add it to a client."),
+        ("hook", "hook", "What clients run by themselves."),
+    ],
+}
+MODULES = {name: module for rows in HELP.values() for name, module, _ in rows}
+
+
+@cache
+def _load(name: str) -> object:
+    # Plain help, because typer's boxes take longer to import than a command takes to run.
+    holder = typer.Typer(rich_markup_mode=None)
+    holder.add_typer(importlib.import_module(f"kemory.cli.{MODULES[name]}").app, name=name)
+    group: Any = typer.main.get_group(holder).commands[name]
+    return group.commands.get(name, group)
+
+
+class _Commands(Mapping[str, object]):
+    def __getitem__(self, name: str) -> object:
+        return _load(name)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(MODULES)
+
+    def __len__(self) -> int:
+        return len(MODULES)
+
+
+class _Tree(TyperGroup):
+    def __init__(self, **settings: Any) -> None:
+        settings["commands"] = _Commands()
+        super().__init__(**settings)
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        width = max(map(len, MODULES))
+        for heading, rows in HELP.items():
+            with formatter.section(heading):
+                formatter.write_dl([(name.ljust(width), line) for name, _, line in rows])
+        with formatter.section("Options, for every command"):
+            formatter.write_dl([option.get_help_record(ctx) for option in self.get_params(ctx)])
+
 
 app = typer.Typer(
     name="kemory",
+    cls=_Tree,
     help="One shared memory for every AI coding client.",
+    epilog="`kemory COMMAND --help` says more, and `kemory` alone says what to do next.",
     context_settings={"help_option_names": ["-h", "--help"]},
     add_completion=False,
     pretty_exceptions_enable=False,
+    rich_markup_mode=None,
 )
-app.add_typer(connect.app)
-app.add_typer(uninstall.app)
-app.add_typer(doctor.app)
-app.add_typer(audit.app)
-app.add_typer(upgrade.app)
-app.add_typer(settings.app, name="config", rich_help_panel="Setup")
-app.add_typer(embeddings.app)
-app.add_typer(memories.app)
-app.add_typer(ask.app)
-app.add_typer(chat.app)
-app.add_typer(context.app)
-app.add_typer(overview.app)
-app.add_typer(importing.app)
-app.add_typer(browse.app)
-app.add_typer(toolsets.app, name="toolsets", rich_help_panel="Toolsets")
-app.add_typer(journal.app, name="journal", rich_help_panel="Toolsets")
-app.add_typer(rules.app, name="rules", rich_help_panel="Toolsets")
-app.add_typer(team.app, name="team", rich_help_panel="Toolsets")
-app.add_typer(team.views)
-code.app.add_typer(patching.app)
-app.add_typer(code.app, name="code", rich_help_panel="Toolsets")
-app.add_typer(keys.app, name="keys", rich_help_panel="Account")
-app.add_typer(outbox.app, name="outbox", rich_help_panel="Account")
-app.add_typer(telemetry.app)
-app.add_typer(account.app)
-app.add_typer(mcp.app, name="mcp", rich_help_panel="Integration")
-app.add_typer(server.app, name="server", rich_help_panel="Integration")
-app.add_typer(hook.app, name="hook", rich_help_panel="Integration")
 
 
 # All but --version are declared for the help alone: `flags.take_global` has read them already.
@@ -100,7 +149,9 @@ def root(
         output.result({"version": __version__}, lambda: print(f"kemory, version {__version__}"))
         raise typer.Exit
     if invoked.invoked_subcommand is None:
-        print(invoked.get_help())
+        from kemory.cli import status
+
+        status.show()
 
 
 def run(arguments: list[str], flags: dict[str, str]) -> int:
@@ -118,8 +169,11 @@ def run(arguments: list[str], flags: dict[str, str]) -> int:
     try:
         if output_format not in ("text", "json"):
             raise UsageError(f"--output is text or json, not {output_format!r}.")
-        if os.environ.get(upgrade.COMPLETION_VARIABLE):
-            upgrade.enable_completing()
+        if os.environ.get(COMPLETION_VARIABLE):
+            # Typer does this by itself only along with its own options for installing completion.
+            from typer._completion_classes import completion_init
+
+            completion_init()
         tree = typer.main.get_command(app)
         output.options.command = _command_path(tree, arguments)
         status = tree(arguments, prog_name="kemory", standalone_mode=False)
@@ -136,7 +190,8 @@ def run(arguments: list[str], flags: dict[str, str]) -> int:
     except typer.TyperException as error:
         is_text = getattr(error, "option_name", "").strip() == "-"
         advice = "Put -- before text that starts with a dash." if is_text else "See --help."
-        return _fail(UsageError(f"{error.format_message().rstrip('. ')}. {advice}"))
+        problem = error.format_message().rstrip(". ")
+        return _fail(UsageError(f"{problem}{'' if problem.endswith('?') else '.'} {advice}"))
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0

@@ -11,7 +11,7 @@ from kemory.errors import KemoryError
 app = typer.Typer()
 
 
-@app.command(rich_help_panel="Account")
+@app.command()
 def browse(json: JsonFlag = False) -> None:
     """Print the links to a remote vault's dashboard."""
     environment = output.remote_environment()

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from kemory import project, text
-from kemory.cli import output
+from kemory.cli import output, patching
 from kemory.cli.output import JsonFlag
 from kemory.cli.progress import progress_bar
 from kemory.errors import Unreachable, UsageError
@@ -180,3 +180,6 @@ def _show_status(held: Json) -> None:
             "Index": f"{held['index']} ({held['bytes'] / 1e6:.1f} MB)",
         }
     )
+
+
+app.add_typer(patching.app)

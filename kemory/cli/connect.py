@@ -37,11 +37,10 @@ RestartFlag = Annotated[
     bool, typer.Option("--yes", "-y", help="Quit and reopen Claude Desktop without asking.")
 ]
 
-_PANEL = "Setup"
 
 connect_app = typer.Typer()
 connect_app.command()(cloud.copilot_cloud)
-app.add_typer(connect_app, name="connect", rich_help_panel=_PANEL)
+app.add_typer(connect_app, name="connect")
 
 
 @connect_app.callback(invoke_without_command=True)
@@ -105,7 +104,7 @@ def install(
     report.connected(chosen, outcomes, invocation, dry_run)
 
 
-@app.command(rich_help_panel=_PANEL)
+@app.command()
 def disconnect(
     host: HostOption = None,
     scope: ScopeOption = None,
@@ -133,7 +132,7 @@ def disconnect(
     report.disconnected(outcomes, steps, {"dry_run": dry_run})
 
 
-@app.command(rich_help_panel=_PANEL)
+@app.command()
 def hosts() -> None:
     """List the clients that kemory knows, and which are installed and connected."""
     from kemory.connect import registry, status

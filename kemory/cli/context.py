@@ -3,7 +3,6 @@
 import typer
 
 from kemory.cli import output
-from kemory.cli.memories import EVERYDAY
 from kemory.cli.output import JsonFlag
 from kemory.text import count
 from kemory.toolsets import brief
@@ -12,7 +11,7 @@ from kemory.vault import usage
 app = typer.Typer()
 
 
-@app.command(rich_help_panel=EVERYDAY)
+@app.command()
 def context(json: JsonFlag = False) -> None:
     """Print the brief that a session in this folder would start with, and its size."""
     given, ids = "", []

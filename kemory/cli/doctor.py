@@ -22,7 +22,7 @@ _MARKS = {"pass": ("✓", "green"), "fail": ("✗", "bold red"), "skip": ("·", 
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 
-@app.command(rich_help_panel="Setup")
+@app.command()
 def doctor(
     fix: Annotated[bool, typer.Option("--fix", help="Show a plan, repair, check again.")] = False,
     yes: output.YesFlag = False,

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 
-@app.command("embeddings", rich_help_panel="Setup")
+@app.command("embeddings")
 def choose(
     name: Annotated[
         str | None,

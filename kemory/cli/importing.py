@@ -9,7 +9,7 @@ import typer
 from kemory import text
 from kemory.auth.environments import Environment
 from kemory.cli import output
-from kemory.cli.memories import CURATE, NoRedact
+from kemory.cli.memories import NoRedact
 from kemory.cli.output import JsonFlag, YesFlag
 from kemory.cli.progress import progress_bar
 from kemory.errors import Cancelled, KemoryError, UsageError
@@ -25,7 +25,7 @@ _WARNINGS = {
 }
 
 
-@app.command("import", rich_help_panel=CURATE)
+@app.command("import")
 def import_(
     file: Annotated[
         Path | None,

@@ -15,7 +15,7 @@ from kemory.vault import drafts
 from kemory.vault.interface import ContentType, Json, Memory, SearchMode, Visibility
 
 app = typer.Typer()
-EVERYDAY, CURATE = "Everyday", "Looking after memories"
+EVERYDAY = "Everyday"
 
 Id = Annotated[str, typer.Argument(metavar="ID", help="The memory's id, or a unique prefix.")]
 Text = Annotated[list[str] | None, typer.Argument(metavar="TEXT", help="Or - for stdin.")]
@@ -34,7 +34,7 @@ NoRedact = Annotated[bool, typer.Option("--no-redact", help="Keep what looks lik
 TYPES = "text, fact, preference, skill, structured or conversation."
 
 
-@app.command(rich_help_panel=EVERYDAY)
+@app.command()
 def remember(
     words: Text = None,
     namespace: Annotated[
@@ -91,7 +91,7 @@ def remember(
         output.note(f'Much like {short}: "{said}"\nIf that is out of date: kemory forget {short}')
 
 
-@app.command(rich_help_panel=EVERYDAY)
+@app.command()
 def recall(
     query: Annotated[list[str], typer.Argument(metavar="QUERY", help="A question or words.")],
     namespace: OnlyNamespace = None,
@@ -130,7 +130,7 @@ def recall(
     output.result(page, lambda: views.page(page, offset, "No memory matches.", " ".join(query)))
 
 
-@app.command(rich_help_panel=EVERYDAY)
+@app.command()
 def ls(
     namespace: OnlyNamespace = None,
     tag: OnlyTags = None,
@@ -161,7 +161,7 @@ def ls(
     output.result(page, lambda: views.page(page, offset, "No memories here."))
 
 
-@app.command(rich_help_panel=CURATE)
+@app.command()
 def show(
     memory_id: Id,
     history: Annotated[bool, typer.Option("--history", help="Add its changes.")] = False,
@@ -178,7 +178,7 @@ def show(
     output.result(found, lambda: views.details(found))
 
 
-@app.command(rich_help_panel=CURATE)
+@app.command()
 def edit(
     memory_id: Id,
     words: Text = None,
@@ -216,7 +216,7 @@ def edit(
     _report_write("Saved", edited)
 
 
-@app.command(rich_help_panel=CURATE)
+@app.command()
 def forget(
     memory_id: Id,
     purge: Annotated[
@@ -237,7 +237,7 @@ def forget(
     output.result(done, lambda: output.note(message))
 
 
-@app.command(rich_help_panel=CURATE)
+@app.command()
 def restore(memory_id: Id) -> None:
     """Bring back a memory that was forgotten, superseded or has expired."""
     _report_write("Restored", output.vault().restore(memory_id))

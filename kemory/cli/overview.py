@@ -13,7 +13,7 @@ from rich.table import Column
 
 from kemory import files, paths, text
 from kemory.cli import output, views
-from kemory.cli.memories import CURATE, AllProjects
+from kemory.cli.memories import AllProjects
 from kemory.cli.output import JsonFlag
 from kemory.errors import KemoryError, UsageError
 from kemory.vault.interface import Json, UsageOrder
@@ -21,8 +21,8 @@ from kemory.vault.interface import Json, UsageOrder
 app = typer.Typer()
 namespaces_app = typer.Typer()
 stats_app = typer.Typer()
-app.add_typer(namespaces_app, name="namespaces", rich_help_panel=CURATE)
-app.add_typer(stats_app, name="stats", rich_help_panel=CURATE)
+app.add_typer(namespaces_app, name="namespaces")
+app.add_typer(stats_app, name="stats")
 
 Days = Annotated[int, typer.Option(min=1, max=365, help="How far to look back.")]
 
@@ -92,7 +92,7 @@ def memory_stats(
     output.result(usage, lambda: _show_memory_stats(usage))
 
 
-@app.command(rich_help_panel=CURATE)
+@app.command()
 def export(
     out: Annotated[
         Path | None, typer.Option("--out", "-o", help="A file that only you can read.")

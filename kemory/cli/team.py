@@ -1,4 +1,4 @@
-"""`team`, `board` and `inbox`: a person's part in the team."""
+"""`kemory team`: a person's part in the team."""
 
 from typing import TYPE_CHECKING, Annotated
 
@@ -12,9 +12,7 @@ from kemory.vault.interface import Json
 if TYPE_CHECKING:
     from kemory.toolsets.team.agents import Agent
 
-PANEL = "Toolsets"
 app = typer.Typer(help="Post, claim and finish tasks; message agents.")
-views = typer.Typer()
 
 Id = Annotated[str, typer.Argument(metavar="ID", help="Its id, or a unique prefix.")]
 Note = Annotated[str, typer.Argument(metavar="[NOTE]", help="The result, or why.")]
@@ -26,38 +24,6 @@ Kind = Annotated[str, typer.Option(help="note, question, request, result, handof
 Priority = Annotated[str | None, typer.Option(help="urgent, high, normal or low.")]
 Assignee = Annotated[str | None, typer.Option(help="An agent's id, name, role or client.")]
 _LEASE = 1800
-
-
-@views.command(rich_help_panel=PANEL)
-def board(
-    name: Annotated[str, typer.Argument(metavar="[NAME]", help="The board.")] = "main",
-    watch: Annotated[bool, typer.Option("--watch", help="Redraw it until Ctrl-C.")] = False,
-    json: JsonFlag = False,
-) -> None:
-    """Draw this project's tasks as a kanban."""
-    from kemory.cli import team_views
-    from kemory.toolsets.team import boards
-
-    if watch and (output.options.json or not output.console().is_terminal):
-        raise UsageError("--watch needs a terminal and text output. Run it without --watch.")
-    entries = output.vault().entries
-    found = boards.board(entries, name)
-    if watch:
-        team_views.watch(found, lambda: boards.board(entries, name))
-    output.result(found, lambda: team_views.show_board(found))
-
-
-@views.command(rich_help_panel=PANEL)
-def inbox(
-    everything: Annotated[bool, typer.Option("--all", help="Acknowledged ones too.")] = False,
-    json: JsonFlag = False,
-) -> None:
-    """Show the messages that agents have sent you."""
-    from kemory.cli import team_views
-    from kemory.toolsets.team import messages
-
-    found = messages.inbox(_agent(None), everything=everything)
-    output.result(found, lambda: team_views.show_inbox(found))
 
 
 @app.command()
@@ -87,7 +53,7 @@ def post(
     if batch and any(task.values()):
         raise UsageError("With --batch, each task's fields go in the file.")
     wanted = posting.parse_batch(batch.read(posting.MAX_BATCH_BYTES + 1)) if batch else [task]
-    posted = posting.post(_agent(acting), wanted, board, team)
+    posted = posting.post(agent_for(acting), wanted, board, team)
     lines = [f"{each['id'][:8]}  {each['state']:7}  {each['title']}" for each in posted["tasks"]]
     output.result(posted, lambda: output.show("\n".join(lines)))
 
@@ -111,7 +77,7 @@ def claim(
     """Take a task, or extend the lease of one that you hold."""
     from kemory.toolsets.team import working
 
-    agent = _agent(acting)
+    agent = agent_for(acting)
     if id:
         _show_task(working.act(agent, id, "claim", seconds=lease))
     else:
@@ -129,7 +95,7 @@ def finish(
     """Finish a task that you hold."""
     from kemory.toolsets.team import working
 
-    _show_task(working.act(_agent(acting), id, "fail" if failed else "done", note))
+    _show_task(working.act(agent_for(acting), id, "fail" if failed else "done", note))
 
 
 @app.command()
@@ -149,7 +115,7 @@ def update(
 
     if action not in ("edit", "release", "cancel", "reopen"):
         raise UsageError("The action is release, cancel or reopen.")
-    agent = _agent(acting)
+    agent = agent_for(acting)
     _show_task(working.act(agent, id, action, comment, assignee=assignee, priority=priority))
 
 
@@ -168,7 +134,7 @@ def send(
     """Send a message, or answer one."""
     from kemory.toolsets.team import messages, wording
 
-    sent = messages.send(_agent(acting), text, to, kind, reply_to, team)
+    sent = messages.send(agent_for(acting), text, to, kind, reply_to, team)
     output.result(sent, lambda: output.note(wording.sent(sent)))
 
 
@@ -177,7 +143,7 @@ def ack(id: Id, acting: As = None, json: JsonFlag = False) -> None:
     """Acknowledge a message, which takes it out of your inbox."""
     from kemory.toolsets.team import messages
 
-    done = messages.acknowledge(_agent(acting), id)
+    done = messages.acknowledge(agent_for(acting), id)
     output.result(done, lambda: output.note(f"Acknowledged {done['id'][:8]}."))
 
 
@@ -204,7 +170,7 @@ def list_agents(json: JsonFlag = False) -> None:
     output.result(found, lambda: team_views.show_agents(found))
 
 
-def _agent(acting: str | None) -> "Agent":
+def agent_for(acting: str | None) -> "Agent":
     from kemory.toolsets.team import identity
 
     vault = output.vault()

@@ -11,7 +11,7 @@ from kemory.vault.telemetry import preference
 app = typer.Typer()
 
 
-@app.command(rich_help_panel="Account")
+@app.command()
 def telemetry(
     action: Annotated[Literal["on", "off", "status"], typer.Argument(help="Set it, or show it.")],
     json: JsonFlag = False,

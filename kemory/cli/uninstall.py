@@ -20,7 +20,7 @@ PurgeFlag = Annotated[
 ]
 
 
-@app.command(rich_help_panel="Setup")
+@app.command()
 def uninstall(
     purge: PurgeFlag = False, dry_run: DryRunFlag = False, yes: output.YesFlag = False
 ) -> None:

@@ -7,8 +7,7 @@ import typer
 
 from kemory import __version__
 from kemory.cli import output
-
-COMPLETION_VARIABLE = "_KEMORY_COMPLETE"  # Set by a shell that asks for completions.
+from kemory.cli.app import COMPLETION_VARIABLE
 
 app = typer.Typer()
 
@@ -20,7 +19,7 @@ class Shell(StrEnum):
     powershell = "powershell"
 
 
-@app.command(rich_help_panel="Setup")
+@app.command()
 def upgrade(
     check: Annotated[
         bool, typer.Option("--check", help="Only say if there is a newer one.")
@@ -52,7 +51,7 @@ def upgrade(
     output.result(found | {"source": place} | news, render)
 
 
-@app.command(rich_help_panel="Setup")
+@app.command()
 def completion(shell: Annotated[Shell, typer.Argument(help="The shell to complete in.")]) -> None:
     """Print the script that completes kemory's commands in a shell."""
     from typer._completion_shared import get_completion_script
@@ -61,10 +60,3 @@ def completion(shell: Annotated[Shell, typer.Argument(help="The shell to complet
         prog_name="kemory", complete_var=COMPLETION_VARIABLE, shell=shell
     )
     output.result({"shell": shell, "script": script}, lambda: print(script))
-
-
-def enable_completing() -> None:
-    """Typer does this by itself only along with its own options for installing completion."""
-    from typer._completion_classes import completion_init
-
-    completion_init()

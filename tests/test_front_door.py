@@ -1,0 +1,50 @@
+"""`kemory` alone, its help, and the table that commands are loaded from."""
+
+import importlib
+import subprocess
+import sys
+
+import typer
+
+from kemory.cli import app
+
+
+def test_alone_it_names_each_next_step_and_creates_nothing(kemory, home):
+    assert "Next: kemory connect" in kemory().stderr
+    assert list(home.iterdir()) == []
+    kemory("mcp", "install", "--host", "cursor")
+    assert kemory.json()["next_step"].startswith("kemory remember")
+    kemory("remember", "We deploy on Fridays.")
+    done = kemory()
+    assert "1 memory" in done.stdout and "Cursor" in done.stdout
+    assert "Next: kemory context" in done.stderr
+    assert kemory.json("--env", "local")["next_step"] == "kemory --env local connect"
+    (home / ".cursor" / "mcp.json").write_text("{")
+    assert kemory.json()["next_step"] == "kemory doctor"
+
+
+def test_help_starts_with_the_everyday_commands_on_a_line_each(kemory):
+    lines = kemory("--help", env={"COLUMNS": "80"}).stdout.splitlines()
+    assert next(line for line in lines if line.endswith(":")) == "Everyday:"
+    for rows in app.HELP.values():
+        for name, _, line in rows:
+            assert [name, line] in (shown.split(maxsplit=1) for shown in lines)
+
+
+def test_the_table_has_every_command_of_its_modules():
+    for module in set(app.MODULES.values()):
+        listed = {name for name, its in app.MODULES.items() if its == module}
+        offered = typer.main.get_group(importlib.import_module(f"kemory.cli.{module}").app).commands
+        is_one_group = len(listed) == 1 and not listed & set(offered)
+        assert is_one_group or listed == set(offered), module
+
+
+def test_a_typo_gets_a_suggestion(kemory):
+    assert "Did you mean 'recall'? See" in kemory("recal", status=2).stderr
+
+
+def test_a_command_loads_no_other_commands_module():
+    script = "import sys; from kemory.cli.app import run; run(['ls'], {}); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    modules = {f"kemory.cli.{module}" for module in app.MODULES.values()}
+    assert modules.intersection(loaded) == {"kemory.cli.memories"}
