@@ -156,3 +156,10 @@ def test_a_definition_in_another_case_comes_after_the_exact_name(repo):
     write(repo, {"use.py": "print(CART)"})
     assert paths("CART")[:2] == ["use.py", "src/cart.py"]
     assert found("Cart.grand_total()")[0]["symbol"] == "Cart.grand_total"
+
+
+@pytest.mark.parametrize("query", ["pack", "pack boxes"])
+def test_copies_do_not_crowd_out_other_results(repo, query):
+    write(repo, {f"copy{n}/a.py": "def pack(boxes): return boxes" for n in range(12)})
+    write(repo, {"tests/other.py": "def pack(): pass"})
+    assert paths(query)[:2] == ["copy0/a.py", "tests/other.py"]

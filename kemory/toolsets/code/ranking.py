@@ -63,7 +63,10 @@ def ranked(
         weight = ASIDE if any(aside.search(path) for aside in asides) else 1
         for place, chunk in enumerate(own):
             scores[chunk] = (scores[chunk] + FILE * totals[path] / best) * weight * REPEAT**place
-    rows.sort(key=lambda row: (-tiers.get(row["id"], 0), -scores[row["id"]], row["path"]))
+    rows.sort(key=lambda row: (-scores[row["id"]], row["path"]))
+    # Copies of one passage must not crowd out the others.
+    originals = {row["text"]: row["id"] for row in reversed(rows)}
+    rows.sort(key=lambda row: (-tiers.get(row["id"], 0), originals[row["text"]] != row["id"]))
     return rows[:limit]
 
 
