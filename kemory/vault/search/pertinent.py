@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 INDEX_BUDGET = 2000
 CANDIDATES = 12
+TERMS_TO_FIND_BY = 6
 PROMPT_ENDS = 600  # Characters read from each end: what is between was mostly pasted.
 
 # The share of notes that are taken to hold a term, until the vault is large enough to tell.
@@ -71,11 +72,14 @@ def resembling(database: Database, content: str, within: Scope, meaning: Meaning
     """Memories that say much the same, or the opposite: the two differ in a word or two."""
     within = within.among("+kind", [records.MEMORY])
     wanted = _whole_terms(content)
-    matches = index.Reader(database, within).look_up(wanted, INDEX_BUDGET)
-    shared = index.totals((match.seqs, 1) for match in matches)
+    telling = sorted(wanted, key=lambda term: (_expected_share(term), -len(term.spellings[0])))
+    matches = index.Reader(database, within).look_up(telling[:TERMS_TO_FIND_BY], INDEX_BUDGET)
+    shared = index.totals((match.seqs, match.weight) for match in matches)
+    ours = set(map(_stem, wanted))
 
     def is_alike(row: Row) -> bool:
-        common, sizes = shared[row["seq"]], (len(wanted), len(_whole_terms(row["content"])))
+        theirs = set(map(_stem, _whole_terms(row["content"])))
+        common, sizes = len(ours & theirs), (len(ours), len(theirs))
         is_mostly_within = common >= max(3, 0.75 * min(sizes)) and max(sizes) < terms.MAX_TERMS
         return 4 * common >= sum(sizes) or is_mostly_within
 
@@ -87,6 +91,14 @@ def resembling(database: Database, content: str, within: Scope, meaning: Meaning
         cosines = probe.similarities(unsure)
         alike |= {seq for seq in cosines if cosines[seq] >= SAME_SUBJECT}
     return [records.as_memory(row) for row in rows if row["seq"] in alike]
+
+
+def _stem(term: terms.Term) -> str:
+    """Cruder than the index's, which would take a query for each word."""
+    word = term.spellings[0]
+    if term.is_name or not word.isalpha():
+        return word
+    return word.removesuffix("ing").removesuffix("ed").rstrip("es")[:6] or word
 
 
 def _ends(prompt: str) -> str:
