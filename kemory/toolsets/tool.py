@@ -9,6 +9,7 @@ from collections.abc import Callable
 from types import NoneType, UnionType
 from typing import Any, Literal, TypeVar, Union, get_args, get_origin
 
+from kemory import text
 from kemory.errors import UsageError
 from kemory.toolsets import notes
 from kemory.vault.interface import Json, Vault
@@ -35,7 +36,9 @@ class Tool:
         render: Callable[[Json], str],
         *,
         is_open_world: bool = False,
+        shorten: Callable[[Json], Json] = dict,
     ) -> None:
+        self.shorten = shorten  # Leaves out of the data what would only cost a model tokens.
         self.is_open_world = is_open_world  # It waits for another service.
         self.name = name
         self.effect = effect
@@ -79,8 +82,8 @@ class Tool:
 
     def present(self, result: Json) -> Json:
         said = self.render(result)
-        text = {"type": "text", "text": said}
-        return {"content": [text], "structuredContent": _as_safe(result, said), "isError": False}
+        content, data = [{"type": "text", "text": said}], _as_safe(self.shorten(result), said)
+        return {"content": content, "structuredContent": data, "isError": False}
 
 
 class Toolset:
@@ -113,7 +116,7 @@ def _defused(value: Any) -> Any:
         return {notes.defuse(name): _defused(item) for name, item in value.items()}
     if isinstance(value, list):
         return list(map(_defused, value))
-    return notes.defuse(value) if isinstance(value, str) else value
+    return notes.defuse(text.printable(value)) if isinstance(value, str) else value
 
 
 def _schema(hint: Any) -> Json:

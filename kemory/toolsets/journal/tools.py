@@ -6,7 +6,7 @@ from kemory.toolsets.journal import book, reading, recording
 from kemory.toolsets.tool import Tool, Toolset
 from kemory.vault.interface import Json, Memory
 
-_FACTS = ("memory_id", "kind", "state", "depth", "stale_files")
+_FACTS = ("memory_id", "kind", "state", "depth", "stale_files", "content", "why")
 _WIDTH = 2000  # Of each entry in a list, after the first.
 
 toolset = Toolset(
@@ -50,28 +50,25 @@ def _say_found(found: Json) -> str:
     return notes.wrap(lines)
 
 
-class _LeanTool(Tool):
-    """Several clients show the model a result's data in place of its text, so that is short too."""
-
-    def present(self, result: Json) -> Json:
-        if "items" in result:
-            data = {"caution": notes.CAUTION} | result | {"items": [*map(_lean, result["items"])]}
-        else:
-            data = {name: result[name] for name in ("memory_id", "kind", "state")}
-        return super().present(result) | {"structuredContent": data}
+def _receipt(entry: Memory) -> Json:
+    return {name: entry[name] for name in ("memory_id", "kind", "state")}
 
 
-def _lean(entry: Memory) -> Json:
-    facts = {name: entry[name] for name in _FACTS if name in entry}
-    words = {name: notes.defuse(entry[name]) for name in ("content", "why") if name in entry}
-    return facts | {"date": notes.day(entry)} | words
+def _essentials(found: Json) -> Json:
+    items = [
+        {name: entry[name] for name in _FACTS if name in entry} | {"date": notes.day(entry)}
+        for entry in found["items"]
+    ]
+    return found | {"items": items}
 
 
 toolset.tools += [
-    _LeanTool("kemory_record_decision", "writes", recording.decide, say_recorded),
-    _LeanTool("kemory_record_failure", "writes", recording.record_failure, say_recorded),
-    _LeanTool("kemory_record_note", "writes", recording.note, say_recorded),
-    _LeanTool("kemory_set_goal", "writes", recording.set_goal, say_recorded),
-    _LeanTool("kemory_write_handoff", "writes", recording.hand_off, say_recorded),
-    _LeanTool("kemory_read_journal", "reads", reading.read, _say_found),
+    Tool("kemory_record_decision", "writes", recording.decide, say_recorded, shorten=_receipt),
+    Tool(
+        "kemory_record_failure", "writes", recording.record_failure, say_recorded, shorten=_receipt
+    ),
+    Tool("kemory_record_note", "writes", recording.note, say_recorded, shorten=_receipt),
+    Tool("kemory_set_goal", "writes", recording.set_goal, say_recorded, shorten=_receipt),
+    Tool("kemory_write_handoff", "writes", recording.hand_off, say_recorded, shorten=_receipt),
+    Tool("kemory_read_journal", "reads", reading.read, _say_found, shorten=_essentials),
 ]

@@ -3,7 +3,7 @@
 from typing import Annotated
 
 from kemory.errors import UsageError
-from kemory.toolsets.team import boards, identity, mailbox, messages, posting, wording, working
+from kemory.toolsets.team import boards, identity, messages, posting, wording, working
 from kemory.toolsets.team.tasks import Priority
 from kemory.toolsets.tool import Toolset
 from kemory.vault.interface import Json, Vault
@@ -62,8 +62,7 @@ def read(
     agent = identity.caller(vault, me)
     for id in dict.fromkeys(acknowledge or []):
         messages.acknowledge(agent, id)
-    found = messages.receive(agent) if after is None else messages.history(vault.entries, after)
-    return {"caution": mailbox.CAUTION} | found
+    return messages.receive(agent) if after is None else messages.history(vault.entries, after)
 
 
 @toolset.tool("kemory_post_tasks", "writes", wording.listed)
@@ -92,11 +91,11 @@ def list_tasks(
 ) -> Json:
     """Show a board's tasks."""
     if id:
-        return {"caution": mailbox.CAUTION} | boards.detail(vault.entries, id)
+        return boards.detail(vault.entries, id)
     found = boards.board(vault.entries, board)
     brief = [task | {"details": "", "comments": [], "result": ""} for task in found["tasks"]]
     page = {"tasks": brief[:MAX_LISTED], "more": found["more"] or len(brief) > MAX_LISTED}
-    return {"caution": mailbox.CAUTION} | found | page
+    return found | page
 
 
 @toolset.tool("kemory_work_on_task", "writes", wording.one_task)
@@ -117,9 +116,7 @@ def work(
     """Claim a task, so that nobody else does it; then finish it. Edit adds a comment."""
     agent = identity.caller(vault, me)
     if id:
-        done = working.act(agent, id, action, note, lease_seconds, assignee, priority)
-    elif action == "claim" and not (note or assignee or priority):
-        done = working.claim_next(agent, board, lease_seconds)
-    else:
-        raise UsageError("Give the task's id.")
-    return {"caution": mailbox.CAUTION} | done
+        return working.act(agent, id, action, note, lease_seconds, assignee, priority)
+    if action == "claim" and not (note or assignee or priority):
+        return working.claim_next(agent, board, lease_seconds)
+    raise UsageError("Give the task's id.")

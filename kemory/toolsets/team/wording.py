@@ -32,12 +32,14 @@ def received(result: Json) -> str:
 def listed(result: Json) -> str:
     if "task" in result:
         return one_task(result)
-    said = _quoted(list(map(_line, result["tasks"]))) if result["tasks"] else "No tasks."
+    if not (result["tasks"] or result.get("other_boards")):
+        return "No tasks."
+    lines = list(map(_line, result["tasks"])) or ["No tasks."]
     if result.get("more"):
-        said += "\nThere are more."
+        lines.append("There are more.")
     if others := result.get("other_boards"):
-        said += f"\nOther boards: {notes.defuse(text.one_line(', '.join(others), 500))}."
-    return said
+        lines.append(f"Other boards: {text.one_line(', '.join(others), 500)}.")
+    return _quoted(lines)
 
 
 def one_task(result: Json) -> str:
