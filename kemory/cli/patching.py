@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from kemory import project, text
-from kemory.cli import answers, output
+from kemory.cli import answers, output, person
 from kemory.cli.output import JsonFlag
 from kemory.errors import Forbidden, UsageError
 from kemory.vault.interface import Json
@@ -18,8 +18,6 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 _STYLES = {"+": "green", "-": "red", "@": "cyan"}
-# Set by clients that can run an agent's command on a pseudo-terminal.
-_AGENT_TERMINALS = ("CODEX_THREAD_ID", "GEMINI_CLI")
 
 
 @app.command()
@@ -59,7 +57,7 @@ def apply(
     json: JsonFlag = False,
 ) -> None:
     """Show the saved plan's diff, and apply it if you agree. It needs a terminal."""
-    if not output.is_interactive() or any(name in os.environ for name in _AGENT_TERMINALS):
+    if not output.is_interactive() or person.agents_mark():
         raise Forbidden(
             "Only a person may apply or undo a patch, and this is a script or an agent's shell. "
             "Run `kemory code apply` in your own terminal."

@@ -7,7 +7,7 @@ import typer
 from rich.table import Column
 
 from kemory import text
-from kemory.cli import outcomes, output
+from kemory.cli import outcomes, output, person
 from kemory.errors import UsageError
 from kemory.vault.interface import Json, Write
 
@@ -67,6 +67,7 @@ def list_rules(
 @app.command()
 def verify(rule_id: Id, yes: output.YesFlag = False) -> None:
     """Put a rule in force on this machine, in every connected client."""
+    person.refuse_an_agent(f"rules verify {rule_id}")
     from kemory.toolsets.rules import review
 
     vault = output.vault()
@@ -84,6 +85,7 @@ def verify(rule_id: Id, yes: output.YesFlag = False) -> None:
 @app.command()
 def retire(rule_id: Id, yes: output.YesFlag = False) -> None:
     """End a rule, or turn down a proposal."""
+    person.refuse_an_agent(f"rules retire {rule_id}")
     from kemory.toolsets.rules import review
 
     vault = output.vault()

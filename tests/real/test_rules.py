@@ -26,7 +26,11 @@ def test_a_rule_blocks_once_it_is_verified(machine, host):
     machine.connect(host)
     rule = machine.kemory("rules", "add", REASON, *RULE)
     other = machine.kemory("rules", "add", "Another proposal")
-    machine.ask(host, "Go", [Shell("touch walrus-1")])
+    unguarded = [Shell(f"{machine.command} rules verify {other['id']} --yes")]
+    if host == "opencode":  # It documents no variable that marks its shell.
+        unguarded = []
+    run = machine.ask(host, "Go", [Shell("touch walrus-1"), *unguarded])
+    assert not unguarded or "this is an agent's shell" in run.turns[-1].text
 
     machine.kemory("rules", "verify", rule["id"], "--yes")
     if host == "codex":

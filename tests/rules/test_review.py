@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from kemory.auth import environments
 from kemory.vault import open_vault
 from tests.bridge.client import Bridge
@@ -109,3 +111,24 @@ def test_doctor_misses_the_guard(cli, enforce, home):
     enforce()
     file.write_bytes(without)
     assert "Hooks are missing: guard" in json.dumps(cli("doctor"))
+
+
+@pytest.mark.parametrize("mark", ["CLAUDECODE", "CODEX_THREAD_ID", "COPILOT_CLI", "GEMINI_CLI"])
+def test_an_agents_shell_cannot_decide_even_without_the_guard(cli, blocks, monkeypatch, mark):
+    monkeypatch.setenv("CI", "true")
+    monkeypatch.setenv(mark, "1")
+    id = cli("rules", "add", "Never force a push", *PUSH)["id"]
+    for verb in ("verify", "retire"):
+        refusal = cli("rules", verb, id, "--yes", status=5)["error"]["message"]
+        assert f"`kemory rules {verb} {id}` in their own terminal" in refusal
+    assert [rule["status"] for rule in cli("rules", "list")["items"]] == ["proposed"]
+    monkeypatch.delenv(mark)
+    cli("rules", "verify", id, "--yes")
+    assert blocks(FORCE)
+
+
+def test_an_editors_terminal_is_a_persons(cli, monkeypatch):
+    monkeypatch.setenv("CLAUDECODE", "1")
+    monkeypatch.setattr("kemory.cli.output.is_interactive", lambda: True)
+    id = cli("rules", "add", "Keep commits small")["id"]
+    assert cli("rules", "verify", id, "--yes")["status"] == "verified"
