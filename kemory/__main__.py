@@ -2,12 +2,22 @@
 
 import sys
 
-from kemory import __version__
+from kemory import __version__, process
 from kemory.errors import UsageError
 from kemory.flags import take_global
 
 
 def main() -> int:
+    process.prepare()
+    try:
+        return _dispatch()
+    except KeyboardInterrupt:
+        return process.INTERRUPTED
+    finally:
+        process.flush()
+
+
+def _dispatch() -> int:
     try:
         flags, arguments = take_global(sys.argv[1:])
     except UsageError as error:

@@ -7,10 +7,17 @@ from kemory.errors import UsageError
 
 # What local means: this machine's zone, or on a server the caller's.
 zone: ContextVar[tzinfo | None] = ContextVar("zone", default=None)
+# A clock may be years ahead for a while. So nothing is deleted for its age until this many later
+# rows agree on the time.
+WITNESSES = 500
 
 
 def now(plus_seconds: float = 0) -> str:
     return _stamp(datetime.now(UTC) + timedelta(seconds=plus_seconds))
+
+
+def shifted(stamp: str, seconds: float) -> str:
+    return _stamp(datetime.fromisoformat(stamp) + timedelta(seconds=seconds))
 
 
 def parse(text: str) -> str:

@@ -6,7 +6,7 @@ import json
 import os
 
 from kemory import files, paths
-from kemory.errors import KemoryError, UsageError
+from kemory.errors import MEND, KemoryError, UsageError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -128,7 +128,7 @@ def _read() -> dict[str, Any]:
     except FileNotFoundError:
         return {}
     except ValueError as error:
-        raise KemoryError(f"{path} is not valid JSON ({error}). Correct or remove it.") from error
+        raise KemoryError(f"{path} is not valid JSON ({error}). {MEND}") from error
     if not isinstance(choices, dict):
-        raise KemoryError(f"{path} must hold a JSON object. Correct or remove it.")
+        raise KemoryError(f"{path} must hold a JSON object. {MEND}")
     return choices

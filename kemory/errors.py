@@ -1,5 +1,21 @@
 """Every failure that a user can act on, with the exit status it ends in."""
 
+import errno
+
+MEND = "Correct it, or run `kemory doctor --fix` to keep what can be read."
+FREE_SPACE = "Free some space on the disk, then try again."
+MAKE_WRITABLE = "Make the folder writable, or set KEMORY_HOME to one that is."
+_NEXT_STEPS = {
+    **dict.fromkeys((errno.ENOSPC, errno.EDQUOT, errno.EFBIG), FREE_SPACE),
+    errno.EROFS: "Make it writable. KEMORY_HOME moves kemory's own folder.",
+    errno.EACCES: "Check its owner and permissions.",
+}
+
+
+def explain(error: OSError) -> str:
+    place = f"{error.filename}: " if error.filename else ""
+    return f"{place}{error.strerror or error}. {_NEXT_STEPS.get(error.errno or 0, '')}".rstrip()
+
 
 class KemoryError(Exception):
     """The message names the cause and the next step."""

@@ -53,6 +53,20 @@ def write_atomic(
             os.unlink(temporary)
 
 
+def damaged_name(path: str) -> str:
+    """Where to keep a damaged file of ours before it is replaced."""
+    stem, ending = os.path.splitext(path)
+    moment = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime())
+    return f"{stem}.damaged-{moment}-{os.urandom(2).hex()}{ending}"
+
+
+def keep_damaged(path: str) -> str:
+    kept = damaged_name(path)
+    with open(path, "rb") as file:
+        write_atomic(kept, file)
+    return kept
+
+
 def remove_leftovers(path: str | os.PathLike[str], older_than: float | None = None) -> None:
     """Delete what killed writers of `path` left. Without a lock, give an age in seconds."""
     folder, name = os.path.split(path)
@@ -60,7 +74,7 @@ def remove_leftovers(path: str | os.PathLike[str], older_than: float | None = No
         for entry in os.listdir(folder):
             if entry.endswith(_TEMPORARY) and entry.rsplit(".", 2)[0] == f".{name}":
                 leftover = os.path.join(folder, entry)
-                if older_than is None or time.time() - os.path.getmtime(leftover) > older_than:
+                if older_than is None or abs(time.time() - os.path.getmtime(leftover)) > older_than:
                     os.unlink(leftover)
     except OSError:
         pass  # Tidying up must not stop the write; the next one tries again.

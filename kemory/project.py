@@ -12,6 +12,7 @@ from kemory.errors import KemoryError
 SETTINGS_FILE = ".kemory.toml"
 MAX_NAME = 90
 _MAX_LOCAL_CLONE_HOPS = 5
+_MANY_CHECKOUTS = 500
 
 
 class Project:
@@ -109,11 +110,20 @@ def _with_former_keys(git: str, keys: list[str]) -> list[str]:
     known = list(dict.fromkeys([*keys, *(former if noted_for == checkout else [])]))
     if set(known) != set(former):
         try:
-            paths.private_folder("checkouts")
+            _forget_deleted_checkouts(paths.private_folder("checkouts"))
             files.write_atomic(note, "\n".join([checkout, *known]).encode(errors="replace"))
         except OSError:
             pass  # Reading memories must not depend on being able to write.
     return known
+
+
+def _forget_deleted_checkouts(folder: str) -> None:
+    """Only once there are many: a checkout may just be on a disk that is not mounted."""
+    names = [name for name in os.listdir(folder) if len(name) == 8]
+    for name in names if len(names) > _MANY_CHECKOUTS else []:
+        git = _read(os.path.join(folder, name)).partition("\n")[0].rpartition(" ")[0]
+        if os.path.isabs(git) and not os.path.exists(git):
+            os.unlink(os.path.join(folder, name))
 
 
 def _main_root(git: str) -> str:

@@ -83,7 +83,23 @@ def load(environment: Environment) -> Credentials | None:
 
 def save(environment: Environment, saved: Credentials) -> None:
     """Hold `lock.held(environment.name)` from the load that `saved` came from until this ends."""
+    if is_damaged(environment):
+        files.keep_damaged(path(environment))
     write_object(path(environment), saved.fields)
+
+
+def delete(environment: Environment) -> None:
+    """Damaged copies too: they may hold a secret that still works."""
+    import glob
+
+    file = glob.escape(path(environment))
+    stem, ending = os.path.splitext(file)
+    for found in (*glob.glob(file), *glob.glob(f"{stem}.damaged-*{ending}")):
+        os.unlink(found)
+
+
+def is_damaged(environment: Environment) -> bool:
+    return os.path.exists(path(environment)) and not load(environment)
 
 
 def read_object(file_path: str) -> dict[str, Any]:

@@ -6,7 +6,7 @@ import json
 import os
 
 from kemory import files, paths
-from kemory.errors import KemoryError
+from kemory.errors import MEND, KemoryError
 
 EMBEDDED = "embedded"
 _HOSTED_ISSUER = "https://accounts.sekondbrain.ai/realms/s9n"
@@ -102,7 +102,7 @@ def read_profiles() -> dict[str, dict[str, str]]:
     except FileNotFoundError:
         return {}
     except ValueError as error:
-        raise KemoryError(f"{path} is not valid JSON ({error}). Correct or remove it.") from error
+        raise KemoryError(f"{path} is not valid JSON ({error}). {MEND}") from error
     if not isinstance(profiles, dict) or not all(isinstance(p, dict) for p in profiles.values()):
         raise KemoryError(f'{path} must look like {{"name": {{"kemory_url": "https://…"}}}}.')
     return profiles
@@ -111,7 +111,7 @@ def read_profiles() -> dict[str, dict[str, str]]:
 def last_used() -> str:
     """The name that `make_default` saved, or "" before the first connect or login."""
     try:
-        with open(paths.state("default-env"), encoding="utf-8-sig") as file:
+        with open(paths.state("default-env"), encoding="utf-8-sig", errors="replace") as file:
             return file.read().strip()
     except FileNotFoundError:
         return ""

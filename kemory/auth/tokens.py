@@ -65,6 +65,9 @@ def _usable(environment: Environment, saved: Credentials | None, url: str) -> Cr
             "Not signed in to the vault in KEMORY_URL. "
             f"Set KEMORY_API_KEY too, unset KEMORY_URL, or run `{environment.login_command}`."
         )
+    if not saved and credentials.is_damaged(environment):
+        file = credentials.path(environment)
+        raise SignedOut(f"Not signed in: {file} is damaged. Run `{environment.login_command}`.")
     if not saved:
         raise SignedOut(f"Not signed in to {environment.name}. Run `{environment.login_command}`.")
     _require_same_vault(environment, url, saved.url)

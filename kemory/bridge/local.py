@@ -8,7 +8,7 @@ from kemory.auth.environments import Environment
 from kemory.bridge import protocol
 from kemory.bridge.backend import Backend, Request
 from kemory.bridge.protocol import INVALID_PARAMS, RpcError, tool_failure
-from kemory.errors import KemoryError, MissingExtra
+from kemory.errors import KemoryError, MissingExtra, explain
 from kemory.toolsets import catalog
 from kemory.vault import drafts, open_vault
 from kemory.vault.interface import Json, Vault
@@ -76,8 +76,10 @@ class LocalBackend(Backend):
             from kemory.connect import origin
 
             return tool_failure(origin.needs_extra(error.extra, error.feature))
-        except (KemoryError, OSError) as error:
+        except KemoryError as error:
             return tool_failure(str(error))
+        except OSError as error:
+            return tool_failure(explain(error))
 
     def _open(self, client: Json) -> Vault:
         with self._opening:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import BinaryIO
 
 from kemory.auth import environments
+from kemory.bridge import pinning
 from kemory.bridge.backend import Backend
 from kemory.bridge.prompting import PromptingBackend
 from kemory.bridge.session import MAX_MESSAGE_BYTES, Session
@@ -28,6 +29,8 @@ def serve(environment_name: str | None) -> int:
     try:
         for line in _lines(sys.stdin.buffer):
             session.receive(line)
+            if b"tools" in line:  # No sooner: the client is waiting for their list.
+                pinning.pin()
         session.finish()
     except KeyboardInterrupt:
         pass

@@ -1,6 +1,7 @@
 """The client's side of the bridge: one reply to each request that it has not cancelled."""
 
 import json
+import math
 import threading
 from typing import BinaryIO
 
@@ -83,6 +84,9 @@ class Session:
             }
         except RpcError as error:
             outcome = {"error": protocol.as_modern_error(error.error) if is_modern else error.error}
+        except ImportError as error:
+            advice = f"kemory's installation has changed ({error}). Restart this client."
+            outcome = {"error": RpcError(protocol.INTERNAL_ERROR, advice).error}
         except Exception as error:  # One bad request must not take the others' tools away.
             outcome = {"error": RpcError(protocol.INTERNAL_ERROR, repr(error)).error}
         with self._lock:
@@ -149,9 +153,16 @@ def _parse(line: bytes) -> Json:
     if len(line) > MAX_MESSAGE_BYTES:
         raise RpcError(protocol.INVALID_REQUEST, f"A message may have {MAX_MESSAGE_BYTES:,} bytes")
     try:
-        message = json.loads(line)
+        message = json.loads(line, parse_float=_finite, parse_constant=_finite)
     except (ValueError, RecursionError):
         raise RpcError(protocol.PARSE_ERROR, "Parse error") from None
     if not isinstance(message, dict):
         raise RpcError(protocol.INVALID_REQUEST, "A message must be one JSON object")
     return message
+
+
+def _finite(written: str) -> float:
+    """Python reads NaN and 1e999, and would write them back as words that JSON does not have."""
+    if not math.isfinite(number := float(written)):
+        raise ValueError(written)
+    return number

@@ -11,11 +11,10 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from kemory import __version__
+from kemory import __version__, process
 from kemory.cli import output
-from kemory.errors import Cancelled, KemoryError, MissingExtra, UsageError
+from kemory.errors import Cancelled, KemoryError, MissingExtra, UsageError, explain
 
-INTERRUPTED = 130
 COMPLETION_VARIABLE = "_KEMORY_COMPLETE"  # Set by a shell that asks for completions.
 
 # The help, in order: each command, its module in this folder, and its line. The module's `app`
@@ -186,18 +185,17 @@ def run(arguments: list[str], flags: dict[str, str]) -> int:
         return _fail(error)
     except typer.Abort:
         _fail(Cancelled("Cancelled."))
-        return INTERRUPTED
+        return process.INTERRUPTED
     except typer.TyperException as error:
         is_text = getattr(error, "option_name", "").strip() == "-"
         advice = "Put -- before text that starts with a dash." if is_text else "See --help."
         problem = error.format_message().rstrip(". ")
         return _fail(UsageError(f"{problem}{'' if problem.endswith('?') else '.'} {advice}"))
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        process.discard(sys.stdout.fileno())
         return 0
     except OSError as error:
-        place = f"{error.filename}: " if error.filename else ""
-        return _fail(KemoryError(f"{place}{error.strerror or error}."))
+        return _fail(KemoryError(explain(error)))
     return status if isinstance(status, int) else 0
 
 

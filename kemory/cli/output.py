@@ -18,6 +18,7 @@ from rich.padding import Padding
 from rich.table import Column, Table
 from rich.text import Text
 
+from kemory import process
 from kemory.auth import environments
 from kemory.errors import Cancelled, KemoryError, UsageError
 from kemory.text import printable
@@ -124,10 +125,17 @@ def indented(text: str) -> None:
     show(Padding(styled(text), (0, 0, 0, 2), expand=False))
 
 
+class _Prose(Console):
+    def on_broken_pipe(self) -> None:
+        """Work must not stop halfway because nobody reads about it."""
+        process.discard(self.file.fileno())
+
+
 def console(*, stderr: bool = False) -> Console:
     piped = not (sys.stderr if stderr else sys.stdout).isatty()
     width = 160 if piped and "COLUMNS" not in os.environ else None
-    return Console(stderr=stderr, markup=False, highlight=False, emoji=False, width=width)
+    kind = _Prose if stderr else Console
+    return kind(stderr=stderr, markup=False, highlight=False, emoji=False, width=width)
 
 
 def is_interactive() -> bool:

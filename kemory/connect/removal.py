@@ -18,7 +18,10 @@ _FOR_A_FILE = "[0-9a-f]" * 16 + "-*"  # See `undo.state_name`.
 # Files, never whole folders: KEMORY_HOME may hold someone else's `backups` or `cache`.
 _OURS = (
     *(database.FILE_NAME + ending for ending in ("", "-wal", "-shm", "-journal")),
-    "vault.damaged-*",
+    *(f"{name}.damaged-*" for name in ("vault", "config", "environments", "verified-rules")),
+    "credentials-*.damaged-*",
+    ".recovering/*",
+    "locks/recovery",
     "continue.command",
     "default-env",
     "environments.json",

@@ -122,8 +122,7 @@ def log_out(environment: Environment) -> dict[str, Any]:
             if environment.name == "prod" and not environments.last_used():
                 # The file alone made it the default, and memories must not change vaults unasked.
                 environments.make_default(environment)
-        if os.path.exists(credentials.path(environment)):
-            os.unlink(credentials.path(environment))
+        credentials.delete(environment)
     cache.clear(environment.name)
     done = {"env": environment.name, "was_signed_in": bool(saved), "revoked": False}
     if not saved or saved.is_key:

@@ -39,7 +39,7 @@ class History:
         try:
             head, _, original = _record(target).read_bytes().partition(b"\n")
             created, existed, left = json.loads(head)
-        except (OSError, ValueError):
+        except (OSError, ValueError, TypeError):
             return cls(target)
         return cls(target, created, original if existed else None, left)
 

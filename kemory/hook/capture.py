@@ -74,6 +74,7 @@ def capture_payload(destination: Destination, event: Event) -> None:
 def begin_session(destination: Destination, event: Event) -> None:
     """Note a new session, and pick up what the last ones here left uncaptured when they died."""
     session = session_of(destination, event)
+    sessions.forget_old(destination)
     if session.is_off or event.is_subagent:
         return
     destination.database.set_hurried(True)

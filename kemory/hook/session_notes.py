@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 
+from kemory import clock
 from kemory.errors import KemoryError
 
 TYPE_CHECKING = False
@@ -35,7 +36,9 @@ class SessionNotes:
     def put(self, topic: str, value: str = "") -> None:
         now = time.time()
         with self._database:
-            self._database.run("DELETE FROM session_notes WHERE at < ?", (now - KEPT_SECONDS,))
+            sql = "SELECT at FROM session_notes ORDER BY at DESC LIMIT 1 OFFSET ?"
+            too_old = min(now, self._database.value(sql, (clock.WITNESSES,)) or 0) - KEPT_SECONDS
+            self._database.run("DELETE FROM session_notes WHERE at < ?", (too_old,))
             self._database.run(
                 "REPLACE INTO session_notes VALUES (?, ?, ?, ?, ?)",
                 (*self._owner, topic, value, now),

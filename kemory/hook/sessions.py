@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import zlib
 
 from kemory import clock
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     from kemory.hook.prompts import Prompt
     from kemory.vault.database import Row
 
+KEPT_SESSIONS = 2000
 _SAVE = (
     "INSERT INTO sessions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
     " ON CONFLICT (id, transcript, destination) DO UPDATE SET seen_at = excluded.seen_at"
@@ -107,8 +109,16 @@ class Session:
 
     def note_skipped(self, start: int, end: int) -> None:
         """This part of the transcript is never to be stored, not even by an import."""
-        if start < end:
-            self._mark([f"{self.environment} {self.id} skipped:{start} {end}"])
+        if start >= end or any(a <= start and end <= b for a, b in self.skipped()):
+            return
+        topic = f"{self.environment} {self.id} skipped"
+        with self.database:
+            for a, b in self.skipped():
+                if a <= end and start <= b:  # One mark for a stretch, not one for each turn.
+                    sql = "DELETE FROM captured_prompts WHERE mark = ?"
+                    self.database.run(sql, (f"{topic}:{a} {b}",))
+                    start, end = min(a, start), max(b, end)
+            self._mark([f"{topic}:{start} {end}"])
 
     def skipped(self) -> list[tuple[int, int]]:
         topic = f"{self.environment} {self.id} skipped"
@@ -133,13 +143,25 @@ class Session:
         return f"{self.environment} {owner} #{prompt.id} {zlib.crc32(prompt.text.encode()):x}"
 
 
+def forget_old(destination: Destination) -> None:
+    """A few of the sessions before the latest ones, if their transcripts are gone."""
+    rows = destination.database.run(
+        "SELECT rowid, transcript FROM sessions"
+        " WHERE rowid <= (SELECT max(rowid) FROM sessions) - ? ORDER BY random() LIMIT 20",
+        (KEPT_SESSIONS,),
+    )
+    if gone := [(row,) for row, transcript in rows if not os.path.exists(transcript)]:
+        sql = "DELETE FROM sessions WHERE rowid = ?"
+        destination.database.run_if_free(*((sql, row) for row in gone))
+
+
 def latest(destination: Destination, project: str, count: int) -> list[tuple[Session, int]]:
     """A project's most recent sessions that had capture on, each with the offset reached."""
     rows = destination.database.run(
         "SELECT id, agent, transcript, folder, read_to FROM sessions"
         " WHERE destination = ? AND project = ? AND NOT is_off AND read_to IS NOT NULL"
-        " ORDER BY seen_at DESC LIMIT ?",
-        (destination.name, project, count),
+        " AND seen_at <= ? ORDER BY seen_at DESC LIMIT ?",  # Later ones had a wrong clock.
+        (destination.name, project, clock.now(86_400), count),
     )
     found = []
     for id, agent, path, folder, read_to in rows:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from kemory import clock
 from kemory.vault import records, scope
 
 TYPE_CHECKING = False
@@ -14,6 +15,7 @@ PER_SECTION = 60
 PINNED = 200  # More than any brief can hold.
 SESSIONS = 5
 PER_SESSION = 5
+_MAX_UNION = 100  # SQLite refuses more than 500.
 _BY_TIME = "occurred_at DESC NULLS LAST, seq"
 
 
@@ -21,8 +23,11 @@ def gather(database: Database, project: Project, namespaces: list[str]) -> Brief
     live = scope.live_in(database, namespaces)
 
     def newest(within: scope.Scope, limit: int = PER_SECTION, by: str = "seq") -> list[Row]:
-        sql = f"SELECT * FROM records WHERE {within.sql} ORDER BY {by} DESC LIMIT ?"
-        return database.run(sql, (*within.values, limit))
+        parts = _by_audience(database, within)
+        order = f"ORDER BY {by} DESC LIMIT {limit:d}"
+        each = (f"SELECT * FROM records WHERE {part.sql} {order}" for part in parts)
+        merged = " UNION ALL ".join(f"SELECT * FROM ({one}) AS part" for one in each)
+        return database.run(f"{merged} {order}", [value for part in parts for value in part.values])
 
     def memories_of(keys: list[str], *first: Row) -> list[Memory]:
         rest = newest(live.among("project", keys).where("kind = ?", records.MEMORY))
@@ -35,6 +40,8 @@ def gather(database: Database, project: Project, namespaces: list[str]) -> Brief
 
     sessions: list[Row] = []
     unread = live.where(f"kind = '{records.PROMPTS}'")
+    # What a wrong clock dated in the future would be the latest for years.
+    unread = unread.where("coalesce(occurred_at, '') <= ?", clock.now(86_400))
     for _ in range(SESSIONS):
         # By time, because old prompts may have been imported after newer ones were captured.
         # Key by key, or SQLite would sort all of the project's prompts.
@@ -53,6 +60,13 @@ def gather(database: Database, project: Project, namespaces: list[str]) -> Brief
         "project": memories_of(project.keys, *pinned) if project.key else [],
         "sessions": [records.as_memory(row) for row in sessions],
     }
+
+
+def _by_audience(database: Database, within: scope.Scope) -> list[scope.Scope]:
+    """Asked for one audience at a time, a server's indexes pass over other tenants' rows."""
+    if not database.viewer or len(database.viewer.audiences) > _MAX_UNION:
+        return [within]
+    return [within.where("audience = ?", audience) for audience in database.viewer.audiences]
 
 
 def _is_disliked(row: Row) -> bool:

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 _CHANGED, _REMOVED = "changed", "removed"
 BRIEF = "brief"  # Starts the name of all that may quote a memory.
 WANTED = "wanted"
+_KEPT_SECONDS = 30 * 86_400
 
 
 class Entry:
@@ -59,6 +60,25 @@ class Cache:
         folder = paths.state(*self._folder)
         listed = os.listdir(folder) if os.path.isdir(folder) else []
         return [n[: -len(".json")] for n in listed if n.startswith(prefix) and n.endswith(".json")]
+
+    def drop_unused(self) -> None:
+        """Copies that no hook has asked for in a month, and what killed writers left."""
+        folder = paths.state(*self._folder)
+        for name in os.listdir(folder) if os.path.isdir(folder) else []:
+            path = os.path.join(folder, name)
+            try:
+                is_old = abs(time.time() - os.path.getmtime(path)) > _KEPT_SECONDS
+                if name.startswith(WANTED) and is_old:
+                    self._drop_all(folder, name.removeprefix(WANTED).removesuffix(".json"))
+                elif name.startswith(".") and is_old:
+                    os.unlink(path)
+            except OSError:
+                pass  # Gone, or open on Windows.
+
+    def _drop_all(self, folder: str, view: str) -> None:
+        for name in sorted(os.listdir(folder)):
+            if name.startswith((f"{BRIEF}-of{view}.", f"{WANTED}{view}.")):
+                os.unlink(os.path.join(folder, name))
 
     def make_folder(self) -> None:
         paths.private_folder(*self._folder)

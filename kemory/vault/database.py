@@ -8,7 +8,7 @@ import sqlite3
 import time
 
 from kemory import paths
-from kemory.errors import KemoryError, Unavailable
+from kemory.errors import FREE_SPACE, MAKE_WRITABLE, KemoryError, Unavailable
 from kemory.vault.migrations import MIGRATIONS
 
 TYPE_CHECKING = False
@@ -21,6 +21,13 @@ if TYPE_CHECKING:
 Row = sqlite3.Row
 FILE_NAME = "vault.db"
 LOCK_WAIT_SECONDS = 30
+_KEPT_LOG_BYTES = 4 << 20  # Else the log keeps the size of the largest import while a bridge runs.
+_NEXT_STEPS = {
+    sqlite3.SQLITE_FULL: FREE_SPACE,
+    sqlite3.SQLITE_IOERR: f"The disk may be full. {FREE_SPACE}",
+    sqlite3.SQLITE_READONLY: MAKE_WRITABLE,
+    sqlite3.SQLITE_CANTOPEN: MAKE_WRITABLE,
+}
 
 
 class Damaged(KemoryError):
@@ -42,6 +49,8 @@ class Database:
 
     viewer: Viewer | None = None  # On a server, whose request it is serving.
     _is_scrub_due = False
+    _streams = 0
+    _unwritable: sqlite3.Error | None = None  # Why the file is open only for reading.
 
     @property
     def owner(self) -> str:
@@ -53,14 +62,7 @@ class Database:
         if not os.path.exists(self.path):
             # SQLite gives its other files this one's mode.
             os.close(os.open(self.path, os.O_CREAT | os.O_WRONLY, 0o600))
-        try:
-            self._connection = sqlite3.connect(
-                self.path, timeout=LOCK_WAIT_SECONDS, isolation_level=None, check_same_thread=False
-            )
-        except sqlite3.Error as error:
-            raise self._explain(error) from error
-        self._connection.row_factory = Row
-        self.run("PRAGMA foreign_keys = ON")
+        self._open()
         if self._version() < len(MIGRATIONS):
             self._migrate()
 
@@ -74,10 +76,16 @@ class Database:
             raise self._explain(error) from error
 
     def stream(self, sql: str, values: Sequence[object] = ()) -> Iterator[Row]:
+        if self._unwritable and not (self._streams or self._depth):
+            self._connection.close()
+            self._open()  # There may be room again, or someone else may have written.
+        self._streams += 1
         try:
             yield from self._connection.execute(sql, values)
         except sqlite3.Error as error:
             raise self._explain(error) from error
+        finally:
+            self._streams -= 1
 
     def value(self, sql: str, values: Sequence[object] = ()) -> Any:
         """The first column of the first row, or None."""
@@ -137,6 +145,9 @@ class Database:
     def __enter__(self) -> None:
         if not self._depth:
             self.run("BEGIN IMMEDIATE")
+            if self._unwritable:  # SQLite would refuse only the first change.
+                self._connection.rollback()
+                raise self._explain(self._unwritable)
             try:
                 self._version()  # A newer release may have migrated it since we opened it.
             except KemoryError:
@@ -155,6 +166,24 @@ class Database:
             self._connection.rollback()
         if self._is_scrub_due and error_type is None:
             self.scrub()
+
+    def _open(self) -> None:
+        """Even a reader writes SQLite's side files. Where it cannot, it does without them."""
+        try:
+            self._connection, self._unwritable = _connect(self.path), None
+        except sqlite3.Error as error:
+            if _code(error) not in _NEXT_STEPS:
+                raise self._explain(error) from error
+            from pathlib import Path
+
+            how = "readonly_shm" if os.path.exists(f"{self.path}-wal") else "immutable"
+            try:
+                self._connection = _connect(
+                    f"{Path(self.path).absolute().as_uri()}?mode=ro&{how}=1"
+                )
+            except sqlite3.Error:
+                raise self._explain(error) from error
+            self._unwritable = error.with_traceback(None)
 
     def _version(self) -> int:
         version: int = self.value("PRAGMA user_version")
@@ -186,9 +215,36 @@ class Database:
                 time.sleep(0.005)
 
     def _explain(self, error: sqlite3.Error) -> KemoryError:
-        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        if self._unwritable and _code(error) == sqlite3.SQLITE_READONLY:
+            error = self._unwritable
+        code = _code(error)
         if code == sqlite3.SQLITE_BUSY:
             return Unavailable(f"Another program keeps {self.path} locked. Try again.")
         if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
             return Damaged(self.path, str(error))
-        return KemoryError(f"Cannot use {self.path}: {error}.")
+        if str(error).startswith("Could not decode"):  # The rest would quote the text.
+            return Damaged(self.path, "some text is not UTF-8")
+        return KemoryError(f"Cannot use {self.path}: {error}. {_NEXT_STEPS.get(code, '')}".rstrip())
+
+
+def _connect(where: str) -> sqlite3.Connection:
+    connection = sqlite3.connect(
+        where,
+        timeout=LOCK_WAIT_SECONDS,
+        isolation_level=None,
+        check_same_thread=False,
+        uri=where.startswith("file:"),
+    )
+    connection.row_factory = Row
+    try:
+        for pragma in ("foreign_keys = ON", f"journal_size_limit = {_KEPT_LOG_BYTES}"):
+            connection.execute(f"PRAGMA {pragma}")
+        connection.execute("PRAGMA user_version").fetchall()  # The first read opens the files.
+    except sqlite3.Error:
+        connection.close()
+        raise
+    return connection
+
+
+def _code(error: sqlite3.Error) -> int:
+    return int(getattr(error, "sqlite_errorcode", 0)) & 0xFF

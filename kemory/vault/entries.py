@@ -122,9 +122,7 @@ class Entries:
         return records.as_memory(row) | {"seq": row["seq"], "is_own": is_own}
 
     def _delete_expired(self) -> None:
-        """Nobody can restore these, so they are deleted whoever wrote them."""
-        self.database.run(
-            "DELETE FROM records WHERE state IS NOT NULL AND expires_at <= ?"
-            f" AND kind IN ({slots(records.UNLISTED_KINDS)})",
-            (clock.now(), *records.UNLISTED_KINDS),
-        )
+        """Nobody can restore these, so they go whoever in the organisation wrote them."""
+        within = scope.of_organisation(self.database).among("kind", list(records.UNLISTED_KINDS))
+        within = within.where("state IS NOT NULL AND expires_at <= ?", clock.now())
+        self.database.run(f"DELETE FROM records WHERE {within.sql}", within.values)

@@ -16,7 +16,8 @@ if TYPE_CHECKING:
 REFUSED_PAUSE_SECONDS = 3600
 
 # What was captured before anyone had ever signed in goes to the first who does.
-_MINE = "environment = ? AND account IN (?, '')"
+# A damaged row must not hold up the others. `doctor` reports it.
+_MINE = "environment = ? AND account IN (?, '') AND json_valid(body)"
 
 
 class Outbox:

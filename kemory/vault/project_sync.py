@@ -7,7 +7,7 @@ from contextlib import closing, suppress
 
 from kemory.auth import account
 from kemory.vault import cache, records, replies
-from kemory.vault.database import Database, slots
+from kemory.vault.database import Damaged, Database, slots
 from kemory.vault.interface import Json, Memory
 from kemory.vault.project_copy import ENTRIES, MEMORIES, PARTS, ProjectCopy
 from kemory.vault.search import index
@@ -22,7 +22,7 @@ _AS_SENT = (
 def refresh(copy: ProjectCopy, connection: ServerConnection) -> None:
     """The server sends only the parts whose digest has changed."""
     started, old = time.time(), copy.entry()
-    is_whole = old and os.path.exists(copy.database_path) and os.path.exists(copy.entries_path)
+    is_whole = all([_is_sound(copy.database_path), _is_sound(copy.entries_path)])
     known = old.value if old and is_whole else {"parts": {}, "digests": {}}
     digests = {name: known["digests"].get(name, "") for name in PARTS}
     fresh = connection.parts(digests, copy.namespaces)
@@ -42,6 +42,17 @@ def refetch(copy: ProjectCopy) -> None:
     if old := copy.entry():
         digests = old.value["digests"] | {ENTRIES: ""}
         copy.store.write(copy.name, old.value | {"digests": digests}, old.fetched_at)
+
+
+def _is_sound(path: str) -> bool:
+    """Deletes a copy that is damaged, since the server has it all."""
+    if not os.path.exists(path):
+        return False
+    with suppress(Damaged), closing(Database(path)) as database:
+        if database.value("PRAGMA quick_check(1)") == "ok":
+            return True
+    os.unlink(path)
+    return False
 
 
 def _save_entries(entries: list[Memory], path: str) -> None:

@@ -19,7 +19,8 @@ _PREFIX = "recall"
 def note(store: Cache, entry_point: str, memories: list[Memory], matched: bool) -> None:
     recall = {"entry_point": entry_point, "matched": matched, "tokens": usage.tokens_of(memories)}
     try:
-        store.write(f"{_PREFIX}-{records.new_id()}", recall)
+        if len(store.names(_PREFIX)) < MOST:  # The server may be away for months.
+            store.write(f"{_PREFIX}-{records.new_id()}", recall)
     except OSError:
         pass  # Bookkeeping that no reader should fail for.
 

@@ -1,22 +1,23 @@
 """Finding damage in the SQLite file, and saving what can still be read."""
 
 import os
-import re
 import shutil
 import sqlite3
-import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from kemory import clock, files, paths
+from filelock import FileLock
+
+from kemory import files, paths
 from kemory.errors import KemoryError, Unavailable
 from kemory.vault.database import FILE_NAME, LOCK_WAIT_SECONDS, Damaged, Database
 from kemory.vault.scope import IS_LISTED
 from kemory.vault.search import index
 
+_SCRATCH = ".recovering"
 _HEADER_BYTES = 100
 _SIZE_AND_FREE_LIST = slice(28, 40)  # In the header. Zeros mean "as long as the file" and "none".
 _LONGEST_GAP = 100_000  # Unreadable row ids in a row, after which a table counts as ended.
@@ -37,6 +38,12 @@ def verify(database: Database) -> None:
     if verdict != "ok":
         raise Damaged(database.path, verdict.splitlines()[-1])
     database.run("INSERT INTO search_index (search_index) VALUES ('integrity-check')")
+    # SQLite checks its own structure, not what the rows hold.
+    for table, column in (("records", "metadata"), ("outbox", "body")):
+        if not all(
+            row[0] for row in database.stream(f"SELECT json_valid({column}), * FROM {table}")
+        ):
+            raise Damaged(database.path, f"a row of {table} cannot be read")
 
 
 def misfiled(database: Database) -> int:
@@ -57,10 +64,13 @@ def rebuild_index(database: Database) -> None:
 def recover() -> Recovered:
     """Keep a copy of the damaged vault, then put its readable rows in its place."""
     path = paths.state(FILE_NAME)
-    kept = paths.state(f"vault.damaged-{re.sub(r'[-:.]', '', clock.now())}.db")
+    kept = files.damaged_name(path)
     try:
         with ExitStack() as stack:
-            scratch = stack.enter_context(tempfile.TemporaryDirectory(dir=paths.state()))
+            stack.enter_context(FileLock(os.path.join(paths.private_folder("locks"), "recovery")))
+            shutil.rmtree(paths.state(_SCRATCH), ignore_errors=True)  # Of a run that was killed.
+            scratch = paths.private_folder(_SCRATCH)
+            stack.callback(shutil.rmtree, scratch, ignore_errors=True)
             old, new = os.path.join(scratch, "old.db"), os.path.join(scratch, "new.db")
             # Closing a file drops this process's locks on it, so it outlasts the connection.
             damaged = stack.enter_context(open(path, "rb"))
@@ -118,6 +128,8 @@ def _salvage(old: str, new: str) -> tuple[int, list[str]]:
     with closing(Database(new)) as target, closing(_connect(old)) as source, target:
         incomplete = [name for name in _tables(target) if not _copy(name, source, target)]
         target.run("UPDATE records SET metadata = '{}' WHERE NOT json_valid(metadata)")
+        if target.run("DELETE FROM outbox WHERE NOT json_valid(body) RETURNING id"):
+            incomplete = list(dict.fromkeys([*incomplete, "outbox"]))
         rebuild_index(target)
         return target.value("SELECT count(*) FROM records"), incomplete
 

@@ -63,6 +63,7 @@ class Sync:
         self._refresh(copies.Copy.is_due)
         if is_own:
             recall_log.send(self._cache, self._connection(self._owner.org).count_recalls)
+        self._cache.drop_unused()
 
     def _refresh(self, is_needed: Callable[[copies.Copy], bool]) -> None:
         try:

@@ -48,9 +48,12 @@ def count(database: Database, entry_point: str, tokens: dict[str, int], matched:
     handed, owner = json.dumps(tokens, separators=(",", ":")), database.owner
     columns = "owner, at, entry_point, matched, tokens_by_memory"
     row = (owner, clock.now(), entry_point, int(matched), handed)
+    sql = "SELECT at FROM recalls WHERE owner = ? ORDER BY at DESC LIMIT 1 OFFSET ?"
+    witnessed = database.value(sql, (owner, clock.WITNESSES))
+    too_old = clock.shifted(min(clock.now(), witnessed), -KEPT_DAYS * DAY) if witnessed else ""
     database.run_if_free(
         (f"INSERT INTO recalls ({columns}) VALUES (?, ?, ?, ?, ?)", row),
-        ("DELETE FROM recalls WHERE owner = ? AND at < ?", (owner, clock.now(-KEPT_DAYS * DAY))),
+        ("DELETE FROM recalls WHERE owner = ? AND at < ?", (owner, too_old)),
     )
 
 

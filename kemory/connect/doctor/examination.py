@@ -6,13 +6,25 @@ from functools import partial
 
 from kemory.auth import account, environments
 from kemory.connect import desktop
-from kemory.connect.doctor import clients, prompts, recall, remote, state, toolsets, vault, version
+from kemory.connect.doctor import (
+    clients,
+    prompts,
+    recall,
+    remote,
+    salvage,
+    state,
+    toolsets,
+    vault,
+    version,
+)
 from kemory.connect.doctor.findings import Check, Context, Finding, Repair, failed, reason
 from kemory.errors import KemoryError
 
 # Findings are shown, and repairs made, in this order. The name labels a check that breaks off.
 CHECKS: list[tuple[str, Check]] = [
     ("environments", state.environments_file),
+    ("settings", salvage.settings),
+    ("verified rules", salvage.rules),
     ("file permissions", state.permissions),
     ("credentials cached", remote.saved_credentials),
     ("kemory reachable", remote.reachable),

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from kemory import paths
 from kemory.auth import environments
+from kemory.connect.doctor import salvage
 from kemory.connect.doctor.findings import Context, Finding, Repair, failed, reason
 from kemory.connect.locations import tilde
 from kemory.errors import KemoryError
@@ -38,8 +39,7 @@ def environments_trouble() -> str:
 def environments_file(context: Context) -> Iterator[Finding]:
     check = "environments"
     if trouble := environments_trouble():
-        fix = f"Edit {tilde(environments.profiles_path())}, or add them anew: `kemory envs add`."
-        yield failed(check, trouble, fix)
+        yield failed(check, trouble, salvage.of_environments())
     elif context.environment is None:
         fix = "Correct KEMORY_ENV, or choose another with `kemory connect --env NAME`."
         yield failed(check, "The default environment does not exist.", fix)

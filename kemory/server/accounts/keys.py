@@ -101,7 +101,7 @@ def use(database: Database, secret: str) -> Row:
     if not rows:
         raise SignedOut("This API key is unknown or revoked. Ask the server's operator for one.")
     key = rows[0]
-    if (key["last_active_at"] or "") < clock.now(-_LAST_USE_PRECISION):
+    if not clock.now(-_LAST_USE_PRECISION) <= (key["last_active_at"] or "") <= clock.now():
         database.run_if_free(
             ("UPDATE api_keys SET last_active_at = ? WHERE id = ?", (clock.now(), key["id"]))
         )

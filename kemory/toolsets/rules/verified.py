@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from kemory.vault.interface import Json
 
 FILE = "verified-rules.json"
+_FIELDS = {"id", "text", "on", "deny", "personal", "keys", "root", "needs", "digest"}
 
 
 def everywhere() -> list[Json]:
@@ -56,6 +57,10 @@ def retire(rule_id: str) -> None:
     _put(rule_id, None)
 
 
+def is_whole(rule: object) -> bool:
+    return isinstance(rule, dict) and rule.keys() >= _FIELDS
+
+
 def _put(rule_id: str, rule: Json | None) -> None:
     import filelock
 
@@ -71,9 +76,11 @@ def _read() -> Json:
     try:
         with open(paths.state(FILE), "rb") as file:
             stored = json.loads(file.read())
+        if not all(map(is_whole, stored["rules"])):
+            raise ValueError("a rule lacks a field")
         return {"rules": list(stored["rules"]), "retired": list(stored["retired"])}
     except FileNotFoundError:
         return {"rules": [], "retired": []}
     except (ValueError, LookupError, TypeError) as error:
-        advice = "Remove it, and verify your rules again."
+        advice = "Run `kemory doctor --fix` to keep the rules that can be read."
         raise KemoryError(f"{paths.state(FILE)} is damaged, so no rule blocks. {advice}") from error

@@ -58,7 +58,10 @@ class Agent:
         return write
 
     def show_present(self) -> None:
-        if self.entry and seconds_between(self.entry["updated_at"], self.now) < REFRESH_SECONDS:
+        if (
+            self.entry
+            and abs(seconds_between(self.entry["updated_at"], self.now)) < REFRESH_SECONDS
+        ):
             return
         try:
             [self.entry] = self.entries.write([self.saving()])
@@ -99,6 +102,6 @@ def listed(entries: EntryStore) -> list[Json]:
 
 
 def shown(entry: Memory, now: str) -> Json:
-    idle = max(0, int(seconds_between(entry["updated_at"], now)))
+    idle = abs(int(seconds_between(entry["updated_at"], now)))
     profile = {n: str(entry["metadata"].get(n, "")) for n in ("client", "name", "role", "status")}
     return {"id": entry["topic"], **profile, "idle_seconds": idle, "active": idle < ACTIVE_SECONDS}

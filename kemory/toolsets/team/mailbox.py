@@ -36,7 +36,7 @@ def unread(agent: Agent) -> list[Memory]:
     if agent.is_person:
         waiting = [message for message in waiting if message["state"] != ACKNOWLEDGED]
     else:
-        joined = agent.entry["created_at"] if agent.entry else agent.now
+        joined = min(agent.entry["created_at"], agent.now) if agent.entry else agent.now
         waiting = [
             m for m in waiting if seconds_between(m["created_at"], joined) < BEFORE_JOINING_SECONDS
         ]

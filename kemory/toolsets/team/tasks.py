@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from copy import deepcopy
 from typing import Literal, get_args
 
-from kemory import text
+from kemory import clock, text
 from kemory.errors import NotFound
 from kemory.toolsets.team import limits
 from kemory.toolsets.team.agents import Agent
@@ -16,6 +16,7 @@ from kemory.vault.interface import EntryStore, Json, Memory, Write
 
 Priority = Literal["urgent", "high", "normal", "low"]
 PRIORITIES: tuple[str, ...] = get_args(Priority)
+MAX_LEASE_SECONDS = 86_400
 DEFAULT_BOARD = "main"
 
 WAITING, BLOCKED, READY, CLAIMED = OPEN = ("waiting", "blocked", "ready", "claimed")
@@ -67,7 +68,9 @@ class Task:
         return self.state if self.state in FINISHED else PENDING
 
     def has_lapsed(self, now: str) -> bool:
-        return self.state == CLAIMED and (self.fields["lease_until"] or "") <= now
+        """A lease that is longer than any can be was taken under a clock that was ahead."""
+        furthest = clock.shifted(now, 2 * MAX_LEASE_SECONDS)
+        return self.state == CLAIMED and not now < (self.fields["lease_until"] or "") <= furthest
 
     def free(self) -> None:
         self.state = READY

@@ -2,7 +2,6 @@
 
 import random
 from contextlib import suppress
-from datetime import datetime, timedelta
 from typing import Literal
 
 from kemory import clock
@@ -15,7 +14,6 @@ from kemory.vault.interface import EntryQuery, Json
 
 Action = Literal["claim", "extend", "release", "done", "fail", "cancel", "reopen", "edit"]
 LEASE_SECONDS = 1800
-MAX_LEASE_SECONDS = 86_400
 MAX_COMMENTS = 50
 MAX_COMMENT = 1000
 _CANDIDATES = 16
@@ -34,6 +32,8 @@ def claim_next(agent: Agent, board: str | None, seconds: int = LEASE_SECONDS) ->
         found = agent.entries.read(query | {"limit": _CANDIDATES, "offset": skipped})
         candidates = list(map(Task, found["items"]))
         if not candidates:
+            if _free_misdated(agent):
+                continue
             if refusal:
                 raise refusal
             return {"task": None}
@@ -89,7 +89,7 @@ def act(
             if ends:
                 changes.finish(task, ends, note)
             elif action == "extend":
-                task.fields["lease_until"] = _later(changes.now, seconds)
+                task.fields["lease_until"] = clock.shifted(changes.now, seconds)
             else:
                 task.free()
         changes.commit()
@@ -121,6 +121,17 @@ def _free_lapsed(agent: Agent) -> None:
         limit = _CANDIDATES
 
 
+def _free_misdated(agent: Agent) -> bool:
+    """Whether any was freed. Leases from a clock that was ahead sort last, behind good ones."""
+    found = agent.entries.read({"kinds": ["task"], "states": [CLAIMED], "order": "oldest"})
+    for task in map(Task, found["items"]):
+        if task.has_lapsed(found["now"]):
+            task.free()
+            with suppress(Conflict, Forbidden):
+                return bool(agent.entries.write([task.saving()]))
+    return False
+
+
 def _claim(changes: Changes, task: Task, seconds: int) -> None:
     agent, assignee = changes.agent, task.fields["assignee"]
     if task.state == CLAIMED and not task.has_lapsed(changes.now):
@@ -139,7 +150,7 @@ def _claim(changes: Changes, task: Task, seconds: int) -> None:
 
 def _hold(agent: Agent, task: Task, now: str, seconds: int) -> None:
     task.state = CLAIMED
-    task.fields |= {"holder": agent.id, "lease_until": _later(now, seconds)}
+    task.fields |= {"holder": agent.id, "lease_until": clock.shifted(now, seconds)}
     task.fields["claims"] += 1
 
 
@@ -183,8 +194,4 @@ def _comment(changes: Changes, task: Task, words: str) -> None:
 
 
 def _check_lease(seconds: int) -> None:
-    drafts.in_range("The lease, in seconds,", seconds, 1, MAX_LEASE_SECONDS)
-
-
-def _later(now: str, seconds: int) -> str:
-    return clock.parse((datetime.fromisoformat(now) + timedelta(seconds=seconds)).isoformat())
+    drafts.in_range("The lease, in seconds,", seconds, 1, tasks.MAX_LEASE_SECONDS)
