@@ -48,7 +48,10 @@ def decide(
 @app.command()
 def outcome(
     entry_id: Id,
-    verdict: Annotated[Literal["right", "partly", "wrong"], typer.Argument(help="How it went.")],
+    verdict: Annotated[
+        Literal["right", "partly", "wrong"],
+        typer.Argument(metavar="VERDICT", help="right, partly or wrong."),
+    ],
     note: Annotated[str | None, typer.Option(help="What happened.")] = None,
     json: JsonFlag = False,
 ) -> None:
