@@ -49,7 +49,7 @@ class Embedding:
             self._thread.join()
 
     def meaning(self, database: Database) -> Meaning:
-        return _Served(database, self._model and self._pool.vectors(database, self._model))
+        return _Served(database, self._pool.vectors(database, self._model) if self._model else None)
 
     def _work(self) -> None:
         pause, was_current = 0, True

@@ -62,7 +62,13 @@ CREATE TABLE idempotent_writes (
     created_at TEXT NOT NULL,
     PRIMARY KEY (owner, key)
 );
-CREATE INDEX idempotent_writes_by_time ON idempotent_writes (created_at)
+CREATE INDEX idempotent_writes_by_time ON idempotent_writes (created_at);
+
+CREATE INDEX tenant_by_project ON records (audience, project, kind, seq) WHERE status = 'active';
+CREATE INDEX tenant_by_namespace ON records (audience, namespace, seq) WHERE status = 'active';
+CREATE INDEX tenant_pinned ON records (audience, seq) WHERE pinned = 1;
+CREATE INDEX tenant_prompts ON records (audience, project, kind, occurred_at, seq)
+    WHERE status = 'active' AND kind = 'prompts'
 """
 
 MIGRATIONS = [_FIRST]

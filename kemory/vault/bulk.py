@@ -27,15 +27,30 @@ _COLUMNS = (
 
 
 def export(database: Database) -> Iterator[Memory]:
-    within = scope.visible(database).where("status != 'forgotten'")
+    for row in database.stream(*_to_export(database, after=0)):
+        yield _exported(database, row)
+
+
+def export_page(database: Database, after: int, limit: int) -> dict[int, Memory]:
+    """The next records by `seq`, for a reader that may not keep the database in between."""
+    sql, values = _to_export(database, after)
+    rows = database.run(f"{sql} LIMIT ?", (*values, limit))
+    return {row["seq"]: _exported(database, row) for row in rows}
+
+
+def _to_export(database: Database, after: int) -> tuple[str, tuple[object, ...]]:
+    within = scope.visible(database).where("status != 'forgotten' AND seq > ?", after)
     sql = (
         "SELECT *, EXISTS (SELECT 1 FROM history WHERE record = records.seq) AS has_history"
         f" FROM records WHERE {within.sql} ORDER BY seq"
     )
-    for row in database.stream(sql, within.values):
-        history = events_of(database, row["seq"]) if row["has_history"] else []
-        ratings = {name: row[name] for name in ("rated_up", "rated_down")}
-        yield records.as_memory(row) | ratings | {"history": history}
+    return sql, within.values
+
+
+def _exported(database: Database, row: Row) -> Memory:
+    history = events_of(database, row["seq"]) if row["has_history"] else []
+    ratings = {name: row[name] for name in ("rated_up", "rated_down")}
+    return records.as_memory(row) | ratings | {"history": history}
 
 
 def add_all(

@@ -45,6 +45,14 @@ def visible(database: Database) -> Scope:
     )
 
 
+def of_organisation(database: Database) -> Scope:
+    """For upkeep, never for a read: it includes colleagues' private records."""
+    if not database.viewer:
+        return Scope("TRUE")
+    org = database.viewer.org  # An owner is the organisation, a space and the user.
+    return Scope("owner >= ? AND owner < ?", f"{org} ", f"{org}!")
+
+
 def of_history(database: Database) -> Scope:
     """On `history` with its row of `records`. Sharing a record does not share its past."""
     if not database.viewer:

@@ -1,14 +1,18 @@
 """What each kind of database must do alike."""
 
+import json
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from itertools import islice
+from types import SimpleNamespace
 
 import pytest
 
+from kemory import clock
 from kemory.errors import UsageError
 from kemory.project import Project
 from kemory.server import idempotency
+from kemory.server.routes import memories
 from kemory.server.store import CONNECTIONS, open_store
 from kemory.vault.access import Viewer
 
@@ -94,3 +98,28 @@ def test_a_database_is_a_path_or_a_known_url(home):
         with pytest.raises(UsageError, match="takes postgresql://") as refusal:
             open_store(given)
         assert "hunter2" not in str(refusal.value)
+
+
+def test_a_write_deletes_no_expired_entry_of_another_organisation(store, monkeypatch):
+    message, now = {"kind": "message", "content": "Hello", "ttl_seconds": 60}, clock.now
+    for org in ("sweeper", "bystander"):
+        with vault_of(store, org) as vault:
+            vault.entries.write([message])
+    monkeypatch.setattr(clock, "now", lambda plus_seconds=0: now(plus_seconds + 61))
+    with vault_of(store, "sweeper") as vault:
+        vault.entries.write([message | {"content": "Later"}])
+        assert [one["content"] for one in vault.export()] == ["Later"]
+    with vault_of(store, "bystander") as vault:
+        assert [one["content"] for one in vault.export()] == ["Hello"]
+
+
+def test_downloads_that_stall_hold_no_connection_and_end_whole(store, monkeypatch):
+    monkeypatch.setattr(memories, "_PER_PAGE", 2)
+    call = SimpleNamespace(vault=lambda: vault_of(store, "stallers"))
+    notes = [f"Note {number}" for number in range(6)]
+    with call.vault() as vault:
+        for note in notes:
+            vault.store({"content": note})
+    downloads = [memories._exported(call, False) for _ in range(CONNECTIONS + 1)]
+    for begun, rest in [(next(download), download) for download in downloads]:
+        assert [one["content"] for one in json.loads(begun + "".join(rest))] == notes

@@ -110,7 +110,8 @@ def test_without_a_domain_only_added_users_get_in(store, provider, operator):
         gate.authenticate(provider.token(), None)
     added = operator(users.add_user, provider.email.upper())
     viewer = gate.authenticate(provider.token(), None)
-    assert (viewer.user, gate.name_of(viewer)) == (added["user_id"], provider.email)
+    assert viewer.user == added["user_id"]
+    assert operator(users.email_of, viewer.user) == provider.email
 
 
 def test_a_domain_is_matched_whole(store, sign_in, provider):

@@ -6,7 +6,7 @@ Accounts are read anew for each request, so that a removal holds at once on ever
 from collections.abc import Iterable
 
 from kemory.errors import Forbidden, SignedOut
-from kemory.server.accounts import identities, keys, members, teams, users
+from kemory.server.accounts import identities, keys, members, teams
 from kemory.server.accounts.members import Member
 from kemory.server.accounts.provider import Provider
 from kemory.server.store import Store
@@ -34,10 +34,6 @@ class Authenticator:
         if self._provider and secret and not secret.startswith(keys.PREFIX):
             return self._by_token(self._provider, secret, org)
         return self._by_key(secret, org)
-
-    def name_of(self, viewer: Viewer) -> str:
-        with self._store.database() as database:
-            return users.email_of(database, viewer.user)
 
     def _by_key(self, secret: str, org: str | None) -> Viewer:
         with self._store.database() as database:

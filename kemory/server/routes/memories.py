@@ -1,15 +1,13 @@
 """Storing, finding, changing and exporting memories."""
 
 import json
-from collections.abc import Generator
+from collections.abc import Iterator
 from datetime import timedelta, timezone
-from itertools import chain, islice
+from itertools import chain
 from typing import Annotated
 
 from fastapi import APIRouter, Query
 from fastapi.responses import StreamingResponse
-from starlette.concurrency import run_in_threadpool
-from starlette.types import Receive, Scope, Send
 
 from kemory import clock
 from kemory.errors import KemoryError, UsageError
@@ -17,11 +15,12 @@ from kemory.server import shapes
 from kemory.server.calls import Call, VaultCall
 from kemory.server.shapes import MemoryId
 from kemory.toolsets import memory
+from kemory.vault import bulk
 from kemory.vault.interface import Json
 
 router = APIRouter(tags=["memories"])
 MEMORIES = "/api/v1/memories"
-_PER_CHUNK = 200
+_PER_PAGE = 200
 UtcOffset = Annotated[
     int | None, Query(gt=-1440, lt=1440, description='In minutes, for "yesterday" in a query.')
 ]
@@ -55,7 +54,9 @@ def search(
 @router.get(f"{MEMORIES}/export", response_model=list[shapes.Memory])
 def export(call: Call, everything: bool = False) -> StreamingResponse:
     """Active memories. With `everything`, also the expired and superseded, and all history."""
-    return _Download(_exported(call, everything))
+    chunks = _exported(call, everything)
+    first = next(chunks)  # Now, while a failure can still have a status.
+    return StreamingResponse(chain([first], chunks), media_type="application/json")
 
 
 @router.get(MEMORIES + "/{memory_id}", response_model=shapes.Memory)
@@ -87,28 +88,25 @@ def similar(call: Call, memory_id: MemoryId) -> list[Json]:
         return vault.similar(memory_id)
 
 
-def _exported(call: VaultCall, everything: bool) -> Generator[str]:
-    with call.vault() as vault:
-        memories = vault.export()
+def _exported(call: VaultCall, everything: bool) -> Iterator[str]:
+    opening = "["
+    for memories in _pages(call):
         if not everything:
             active = (one for one in memories if one["status"] == "active")
-            memories = ({name: one[name] for name in one if name != "history"} for one in active)
-        opening = "["
-        while chunk := list(islice(memories, _PER_CHUNK)):
-            yield opening + ",\n".join(map(json.dumps, chunk))
+            memories = [{name: one[name] for name in one if name != "history"} for one in active]
+        if memories:
+            yield opening + ",\n".join(map(json.dumps, memories))
             opening = ",\n"
-        yield "[]" if opening == "[" else "]"
+    yield "[]" if opening == "[" else "]"
 
 
-class _Download(StreamingResponse):
-    """Fails with a status if it cannot start, and frees its connection if the caller leaves."""
-
-    def __init__(self, chunks: Generator[str]) -> None:
-        super().__init__(chain([next(chunks)], chunks), media_type="application/json")
-        self._chunks = chunks
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        try:
-            await super().__call__(scope, receive, send)
-        finally:
-            await run_in_threadpool(self._chunks.close)
+def _pages(call: VaultCall) -> Iterator[list[Json]]:
+    """Each borrows a connection only while it is read, so a slow download holds none."""
+    after = 0
+    while True:
+        with call.vault() as vault:
+            page = bulk.export_page(vault.database, after, _PER_PAGE)
+        yield list(page.values())
+        if len(page) < _PER_PAGE:
+            return
+        after = max(page)
