@@ -81,6 +81,10 @@ class ProxyBackend(Backend):
         if request.method not in _RELAYED:
             raise protocol.no_such_method(request.method)
         try:
+            if request.method == "prompts/get" and "arguments" in request.params:
+                from kemory.bridge import screening
+
+                request.params, _ = screening.screen(request.params, writes=False)
             return self._current().server(self._client).ask(request)
         except (KemoryError, RpcError) as error:
             if request.method in _EMPTY:
@@ -164,8 +168,8 @@ class ProxyBackend(Backend):
         tool = catalog.tool(name)
         writes, is_redacted = screening.may_write(tool), False
         try:
+            arguments, is_redacted = screening.screen(arguments, writes=writes)
             if writes:
-                arguments, is_redacted = screening.screen(arguments)
                 self._writing[request] = screening.may_remove(tool)
             meta = protocol.meta_of(request.params)
             request.params = {"name": name, "arguments": arguments, "_meta": meta}

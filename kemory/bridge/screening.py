@@ -1,4 +1,4 @@
-"""What a remote vault's tools may do, and keeping secrets out of those that may store."""
+"""What a remote vault's tools may do, and keeping secrets out of what they are sent."""
 
 from collections.abc import Callable
 from typing import Any
@@ -27,11 +27,14 @@ def may_remove(tool: Json) -> bool:
     return _hint(tool, "destructiveHint", _short_name(tool) not in _ADDING) is not False
 
 
-def screen(arguments: Json) -> tuple[Json, bool]:
-    """Arguments that are safe to store, and whether anything was withheld."""
+def screen(arguments: Json, *, writes: bool = True) -> tuple[Json, bool]:
+    """Arguments that are safe to send, and whether anything was withheld."""
     try:
         given = _each_text(arguments, text.well_formed)
-        safe = redaction.redact_data(_each_text(given, redaction.strip_private))
+        if writes:
+            safe = redaction.redact_data(_each_text(given, redaction.strip_private))
+        else:  # Not by an argument's name, or a `page_token` would be withheld.
+            safe = _each_text(given, redaction.redact)
     except RecursionError:
         raise UsageError("The arguments are nested too deeply, so nothing was sent.") from None
     if str(given.get("content", "")).strip() and not str(safe.get("content")).strip():

@@ -103,7 +103,8 @@ class RemoteVault:
 
     def ask(self, question: Question) -> Json:
         try:
-            return replies.as_object(self._read("POST", f"{API}/ask", question, timeout=120))
+            asked = _without_secrets(dict(question))
+            return replies.as_object(self._read("POST", f"{API}/ask", asked, timeout=120))
         except NotFound:
             if not self.connection.is_community():
                 raise
@@ -214,7 +215,7 @@ class RemoteVault:
             cache.changed(self.environment, removed=removed)
 
     def _page(self, search: Json) -> Json:
-        answer = self._read("POST", f"{API}/memories/search", search, timeout=60)
+        answer = self._read("POST", f"{API}/memories/search", _without_secrets(search), timeout=60)
         items = replies.as_rows(answer)
         return (answer if isinstance(answer, dict) else {}) | {"items": items}
 
@@ -258,3 +259,10 @@ class RemoteVault:
 
     def _unable(self, what: str) -> KemoryError:
         return KemoryError(f"The remote vault ({self.environment.name}) {what}.")
+
+
+def _without_secrets(asked: Json) -> Json:
+    """A vault may log what it is asked, or pass it to a model."""
+    from kemory import redaction
+
+    return asked | {"query": redaction.redact(asked["query"])} if "query" in asked else asked

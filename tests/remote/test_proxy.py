@@ -99,6 +99,19 @@ def test_what_may_be_stored_is_redacted_and_the_rest_survives(vault, bridge):
     assert params == {"name": "kemory_recall_memory", "arguments": query}
 
 
+def test_a_secret_in_a_question_stays_on_this_machine(vault, bridge, kemory):
+    question, page = f"who uses {SECRET}", {"page_token": "c2VxPTQyJmxpbWl0PTEw"}
+    assert "redacted" in said(bridge.call("recall_memory", query=question, **page))
+    arguments = sent(vault, "tools/call")[0].body["params"]["arguments"]
+    assert arguments == {"query": "who uses [REDACTED]", **page}
+    bridge.request("prompts/get", name="enhance", arguments={"prompt": question})
+    kemory("recall", question)
+    kemory("ask", question)
+    bodies = [str(request.body) for request in vault.requests]
+    assert sum("who uses [REDACTED]" in body for body in bodies) == 4
+    assert not any(SECRET in body for body in bodies)
+
+
 def test_a_write_that_may_have_arrived_is_not_repeated(vault, bridge):
     for count, fault in enumerate(
         [
