@@ -6,6 +6,8 @@ EXTRAS ?= semantic
 HOSTS ?=
 # Passed on to pytest or to the benchmark.
 ARGS ?=
+# What to fuzz.
+TARGETS ?= jsonc transcript hook rpc redactor
 # The development environment, and the Python to make it from if not uv's choice.
 VENV := .venv
 VENV_PYTHON :=
@@ -18,7 +20,7 @@ INSTALL := $(UV) tool install --force --reinstall-package kemory --compile-bytec
 	--constraints constraints.txt
 INSTALLED := $(VENV)/.installed
 
-.PHONY: install test test-real lint docs bench dist constraints
+.PHONY: install test test-real lint docs bench fuzz dist constraints
 
 # No marker tells of musl or an old macOS, where the default extra cannot be installed.
 install: | $(GET_UV)
@@ -44,6 +46,13 @@ docs: $(INSTALLED)
 
 bench: $(INSTALLED)
 	@$(BIN)/python -m bench $(ARGS)
+
+# In an environment of its own: atheris has wheels for few systems.
+fuzz: | $(GET_UV)
+	for target in $(TARGETS); do \
+		$(UV) run --no-project --isolated --python 3.11 --with atheris \
+			python -m scripts.fuzz $$target -max_total_time=120 $(ARGS) || exit; \
+	done
 
 # The wheel is built from the sdist, which shows that the sdist is whole.
 dist: | $(GET_UV)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 
-from kemory import files, paths
+from kemory import files, paths, reading
 from kemory.errors import MEND, KemoryError, UsageError
 
 TYPE_CHECKING = False
@@ -123,8 +123,7 @@ def _write(choices: dict[str, Any]) -> None:
 def _read() -> dict[str, Any]:
     path = paths.state("config.json")
     try:
-        with open(path, "rb") as file:
-            choices = json.loads(file.read().strip() or b"{}")
+        choices = reading.json_value(path)
     except FileNotFoundError:
         return {}
     except ValueError as error:

@@ -6,12 +6,13 @@ import os
 import zlib
 from itertools import takewhile
 
-from kemory import files, paths
+from kemory import files, paths, reading
 from kemory.errors import KemoryError
 
 SETTINGS_FILE = ".kemory.toml"
 MAX_NAME = 90
 _MAX_LOCAL_CLONE_HOPS = 5
+_MAX_GIT_FILE_BYTES = 4 << 20
 _MANY_CHECKOUTS = 500
 
 
@@ -158,11 +159,8 @@ def _read_settings(folder: str) -> dict[str, object]:
     path = os.path.join(folder, SETTINGS_FILE)
     if not os.path.isfile(path):
         return {}
-    import tomllib
-
     try:
-        with open(path, encoding="utf-8-sig") as file:
-            settings = {key.lower(): value for key, value in tomllib.loads(file.read()).items()}
+        settings = {key.lower(): value for key, value in reading.toml_table(path).items()}
     except ValueError as error:
         raise KemoryError(f"{path} is not valid TOML: {error}.") from error
     if not isinstance(settings.get("name", ""), str):
@@ -184,6 +182,6 @@ def _path_key(folder: str) -> str:
 def _read(path: str) -> str:
     try:
         with open(path, "rb") as file:
-            return file.read().decode(errors="replace").removeprefix("\ufeff")
+            return file.read(_MAX_GIT_FILE_BYTES).decode(errors="replace").removeprefix("\ufeff")
     except (FileNotFoundError, NotADirectoryError):
         return ""

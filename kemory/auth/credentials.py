@@ -6,7 +6,7 @@ import binascii
 import json
 import os
 
-from kemory import files, paths
+from kemory import files, paths, reading
 from kemory.auth.environments import BUILT_IN, Environment
 
 TYPE_CHECKING = False
@@ -71,8 +71,9 @@ def path(environment: Environment) -> str:
 
 def load(environment: Environment) -> Credentials | None:
     fields = read_object(path(environment))
-    version = fields.get("version")
-    if version not in (PLAIN, SEALED) or not isinstance(fields.get("expires_at"), int | float):
+    version, expiry = fields.get("version"), fields.get("expires_at")
+    is_a_time = isinstance(expiry, int | float) and abs(expiry) < 2**64  # Nor NaN, nor infinity.
+    if version not in (PLAIN, SEALED) or not is_a_time:
         return None
     if not all(isinstance(fields.get(name), str) for name in _REQUIRED[version]):
         return None
@@ -105,8 +106,7 @@ def is_damaged(environment: Environment) -> bool:
 def read_object(file_path: str) -> dict[str, Any]:
     """The first JSON object in a file; empty if there is none."""
     try:
-        with open(file_path, encoding="utf-8-sig") as file:
-            found, _ = json.JSONDecoder().raw_decode(file.read().lstrip())
+        found, _ = reading.parsed(json.JSONDecoder().raw_decode, reading.text(file_path).lstrip())
     except (FileNotFoundError, ValueError):
         return {}
     return found if isinstance(found, dict) else {}

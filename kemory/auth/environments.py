@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import json
 import os
 
-from kemory import files, paths
+from kemory import files, paths, reading
 from kemory.errors import MEND, KemoryError
 
 EMBEDDED = "embedded"
@@ -97,14 +96,20 @@ def profiles_path() -> str:
 def read_profiles() -> dict[str, dict[str, str]]:
     path = profiles_path()
     try:
-        with open(path, "rb") as file:
-            profiles = json.loads(file.read().strip() or b"{}")
+        profiles = reading.json_value(path)
     except FileNotFoundError:
         return {}
     except ValueError as error:
         raise KemoryError(f"{path} is not valid JSON ({error}). {MEND}") from error
     if not isinstance(profiles, dict) or not all(isinstance(p, dict) for p in profiles.values()):
         raise KemoryError(f'{path} must look like {{"name": {{"kemory_url": "https://…"}}}}.')
+    for name, profile in profiles.items():
+        for key in ("server_name", "kemory_url", "issuer", "dashboard_url"):
+            value = profile.get(key) or ""
+            if not (isinstance(value, str) and value.strip().isprintable()):
+                raise KemoryError(f"{path}: the {key} of {name!r} must be plain text, in quotes.")
+            if value:
+                profile[key] = value.strip()
     return profiles
 
 

@@ -10,8 +10,10 @@ from rich.table import Column, Table
 from kemory.cli import answers, output
 from kemory.cli.memories import EVERYDAY
 from kemory.cli.output import JsonFlag, styled
-from kemory.errors import KemoryError
+from kemory.errors import KemoryError, UsageError
 from kemory.vault.interface import Json
+
+_MAX_LINE_BYTES = 64_000
 
 app = typer.Typer()
 _NARROWEST_COLUMN = 30
@@ -68,7 +70,10 @@ def _typed() -> Iterator[str]:
 
 
 def _piped() -> Iterator[str]:
-    return (line.decode("utf-8-sig", "replace").strip() for line in sys.stdin.buffer)
+    while line := sys.stdin.buffer.readline(_MAX_LINE_BYTES + 1):
+        if len(line) > _MAX_LINE_BYTES:
+            raise UsageError(f"A line has more than {_MAX_LINE_BYTES:,} bytes.")
+        yield line.decode("utf-8-sig", "replace").strip()
 
 
 @app.command(rich_help_panel=EVERYDAY)

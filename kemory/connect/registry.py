@@ -11,10 +11,10 @@ from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
-from kemory import paths
+from kemory import paths, reading
 from kemory.connect import locations, shapes, templates
 from kemory.connect.locations import Location
-from kemory.editing.document import open_document
+from kemory.editing.document import read_document
 from kemory.errors import KemoryError, UsageError
 
 
@@ -180,7 +180,7 @@ def _followed(hooks: Hooks) -> Hooks:
         if file != usual and usual.exists():
             continue
         try:
-            is_used = open_document(file, file.read_bytes()).get((place["at"][0],)) is not None
+            is_used = read_document(file).get((place["at"][0],)) is not None
         except FileNotFoundError:
             continue
         except (OSError, KemoryError):
@@ -233,7 +233,7 @@ def _read(folder: str, user_files: tuple[Path, ...]) -> tuple[dict[str, Host], l
     for file in user_files:
         id = file.stem.lower()
         try:
-            table = _merged(tables.get(id, {}), tomllib.loads(file.read_text("utf-8-sig")))
+            table = _merged(tables.get(id, {}), reading.toml_table(file))
             hosts[id] = _checked(_build(id, tables | {id: table}))
         except (OSError, ValueError, TypeError, LookupError, AttributeError) as error:
             cause = f"{error} is missing or unknown" if isinstance(error, KeyError) else str(error)
@@ -253,6 +253,8 @@ def _merged(shipped: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
 
 
 def _checked(host: Host) -> Host:
+    if not (isinstance(host.name, str) and host.name.strip()):
+        raise ValueError('name must be text, as in name = "Example"')
     server, hooks, detect = host.server, host.hooks, host.detect
     for words in (server.at, detect.commands, detect.apps, hooks.at if hooks else []):
         if not (isinstance(words, list) and all(isinstance(word, str) for word in words)):
@@ -277,7 +279,7 @@ def _checked(host: Host) -> Host:
 def for_file(path: Path) -> Host:
     """A host for the config file of a client that we do not know, shaped as its servers are."""
     path = path.expanduser().absolute()
-    document = open_document(path, path.read_bytes() if path.is_file() else b"")
+    document = read_document(path)
     return Host("custom", path.name, Server((path,), *shapes.guess(document)))
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from kemory.connect import commands, entries, locations, plugins, vendor
 from kemory.connect.registry import Host
-from kemory.editing.document import Document, open_document
+from kemory.editing.document import Document, read_document
 from kemory.errors import KemoryError
 
 
@@ -61,4 +61,4 @@ def has_plugin(host: Host) -> bool:
 
 
 def read(file: Path) -> Document:
-    return open_document(file, file.read_bytes() if file.exists() else b"")
+    return read_document(file)

@@ -10,7 +10,7 @@ from kemory.auth import account
 from kemory.auth.environments import Environment
 from kemory.connect import locations
 from kemory.connect.registry import Host
-from kemory.editing.document import open_document
+from kemory.editing.document import read_document
 from kemory.errors import KemoryError
 
 PLUGIN_ENVIRONMENT = "prod"  # The plugins serve no other.
@@ -98,7 +98,7 @@ def _values(pattern: str, key: str) -> list[Any]:
     found = []
     for file in locations.candidates(pattern):
         with suppress(KemoryError, OSError):
-            found.append(open_document(file, file.read_bytes()).get((key,)))
+            found.append(read_document(file).get((key,)))
     return found
 
 

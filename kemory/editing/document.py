@@ -2,9 +2,17 @@
 
 from pathlib import Path
 
-from kemory.editing.base import BadFile, Document, KeyPath
+from kemory.editing.base import MAX_BYTES, BadFile, Document, KeyPath
 
-__all__ = ["BadFile", "Document", "KeyPath", "open_document"]
+__all__ = ["BadFile", "Document", "KeyPath", "open_document", "read_document"]
+
+
+def read_document(path: Path) -> Document:
+    """What is at `path`, read no further than it takes to tell that it is too large."""
+    if not path.is_file():
+        return open_document(path, b"")
+    with path.open("rb") as file:
+        return open_document(path, file.read(MAX_BYTES + 1))
 
 
 def open_document(path: Path, raw: bytes) -> Document:

@@ -70,15 +70,24 @@ def stand_back(event: Event) -> str:
 
 def _tool(payload: Json) -> tuple[str, Json]:
     """The tool's name in lower case, and its arguments."""
-    call = payload.get("preToolUse") or payload.get("toolCall") or payload
+    nested = (payload.get(key) for key in ("preToolUse", "toolCall"))
+    call = next((one for one in nested if one and isinstance(one, dict)), payload)
     name = next(iter(_texts(call, "tool_name", "toolName", "name")), "").lower()
     if not name:
         return "shell", call  # Cursor's event for commands names no tool.
     keys = ("tool_input", "toolInput", "toolArgs", "parameters", "args")
     arguments = next((call[key] for key in keys if key in call), {})
-    if isinstance(arguments, str):
-        arguments = json.loads(arguments) if arguments.startswith("{") else {"input": arguments}
-    return name, arguments
+    return name, _as_object(arguments)
+
+
+def _as_object(arguments: object) -> Json:
+    """Arguments may be an object, an object written as text, or the tool's bare input."""
+    if isinstance(arguments, str) and arguments.startswith("{"):
+        try:
+            return dict(json.loads(arguments))
+        except (ValueError, RecursionError):
+            pass  # A shell's `{ a; b; }` starts the same way.
+    return arguments if isinstance(arguments, dict) else {"command": arguments}
 
 
 def _texts(arguments: Json, *keys: str) -> list[str]:

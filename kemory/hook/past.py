@@ -7,7 +7,7 @@ from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cache
-from itertools import groupby, islice
+from itertools import groupby
 from pathlib import Path
 
 from kemory import clock, project, text
@@ -20,7 +20,7 @@ from kemory.hook.destination import Destination
 from kemory.hook.prompts import Prompt, child
 from kemory.hook.sessions import Session
 from kemory.hook.shared_marks import SharedMark
-from kemory.hook.transcript import Transcript, parse_row
+from kemory.hook.transcript import MAX_ROW_BYTES, Transcript, parse_row
 from kemory.vault import open_vault, records
 from kemory.vault.interface import Json, Progress
 
@@ -120,7 +120,8 @@ def keep(found: Found, progress: Progress) -> int:
 
 def _read(destination: Destination, agent: str, path: Path, found: Found) -> PastSession | None:
     with path.open("rb") as file:
-        header = [row for line in islice(file, _HEADER_ROWS) if (row := parse_row(line))]
+        lines = (file.readline(MAX_ROW_BYTES) for _ in range(_HEADER_ROWS))
+        header = [row for line in lines if (row := parse_row(line))]
         transcript = Transcript(file)
         if transcript.is_subagents():
             return None

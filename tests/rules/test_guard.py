@@ -144,3 +144,16 @@ def test_it_imports_little_and_opens_no_vault(enforce, kemory):
     assert modules - sys.stdlib_module_names == {"kemory"}
     assert not modules & {"typing", "pathlib", "sqlite3", "_sqlite3", "socket", "tomllib"}
     assert "deny" in kemory("--env", "prod", "hook", "guard", stdin=stdin).stdout
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        {"tool_input": "{ git push --force; }"},
+        {"tool_input": ["git", "push", "--force"]},
+        {"toolCall": "call_1", "tool_input": {"command": "git push --force"}},
+    ],
+)
+def test_a_call_in_an_odd_shape_is_still_checked(enforce, ask, call):
+    enforce()
+    assert "deny" in ask({"tool_name": "Bash"} | call)

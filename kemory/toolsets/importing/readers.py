@@ -4,7 +4,8 @@ import io
 import json
 import re
 from collections.abc import Iterable, Iterator
-from itertools import chain, tee
+from itertools import accumulate, chain, repeat, tee
+from operator import itemgetter
 from typing import Any
 
 import ijson
@@ -17,16 +18,20 @@ _JSON = (".json", ".jsonl", ".ndjson")
 _MARKDOWN = (".md", ".markdown", ".mdc", ".txt")
 _LISTS = ("memories", "items")  # Of the community server's export, and of `ls --json`.
 _STARTS_AS_JSON = re.compile(r'\s*(\{|\[\s*([{\]"]|$))')
-_PIECE = 1 << 16
+_PIECE = 1 << 20  # The parser reads a long string from its start again for each piece.
+_LOOKAHEAD = 10_000
+MAX_ROW_CHARACTERS = 16_000_000
+MAX_DEPTH = 100
+_DEPTH_STEPS = {"start_map": 1, "start_array": 1, "end_map": -1, "end_array": -1}
 
 
 def open_text(file: io.BufferedReader, suffix: str) -> tuple[Iterator[str], bool]:
     """The file's lines, a long one in pieces, and whether they are JSON rather than Markdown."""
     lines = _lines(io.TextIOWrapper(file, json.detect_encoding(file.peek(4)[:4])))
     start = ""
-    while len(start.strip()) < 2 and (line := next(lines, "")):
+    while len(start.strip()) < 2 and len(start) < _LOOKAHEAD and (line := next(lines, "")):
         start += line
-    if not start.strip():
+    if not start.strip() and len(start) < _LOOKAHEAD:
         raise UsageError("It is empty.")
     suffix = suffix.lower()
     is_json = suffix in _JSON or (suffix not in _MARKDOWN and bool(_STARTS_AS_JSON.match(start)))
@@ -42,7 +47,7 @@ def json_rows(lines: Iterator[str]) -> Rows:
     del ahead  # Or the whole file would be kept for it.
     found = ijson.sendable_list()
     parser = ijson.items_coro(found, prefix, multiple_values=not prefix)
-    for number, (line, row) in enumerate(_parsed(lines, parser, found), 1):
+    for number, (line, row) in enumerate(_parsed(lines, parser, found, are_rows=True), 1):
         yield f"Row {number:,} (line {line:,})", row
 
 
@@ -57,13 +62,25 @@ def _prefix_of_rows(lines: Iterable[str]) -> str:
     return ""
 
 
-def _parsed(lines: Iterable[str], parser: Any, found: list[Any]) -> Iterator[tuple[int, Any]]:
+def _parsed(
+    lines: Iterable[str], parser: Any, found: list[Any], *, are_rows: bool = False
+) -> Iterator[tuple[int, Any]]:
     """What the parser finds, with the line where it ends."""
-    number, line = 0, "\n"
+    number, line, unfinished, gauge = 0, "\n", 0, _DepthGauge()
     try:
         for piece in lines:
-            number, line = number + line.endswith("\n"), piece
+            starts_a_line, line = line.endswith("\n"), piece
+            number += starts_a_line
+            if starts_a_line and piece == "\n":
+                continue
+            if gauge.deepest_in(piece) > MAX_DEPTH:
+                raise UsageError(f"Line {number:,} is nested more than {MAX_DEPTH} deep.")
             parser.send(piece.encode())
+            unfinished = 0 if found and are_rows else unfinished + len(piece)
+            if unfinished > MAX_ROW_CHARACTERS:
+                raise UsageError(
+                    f"The row at line {number:,} has more than {MAX_ROW_CHARACTERS:,} characters."
+                )
             yield from ((number, item) for item in found)
             found.clear()
         parser.close()
@@ -76,6 +93,23 @@ def _parsed(lines: Iterable[str], parser: Any, found: list[Any]) -> Iterator[tup
         raise UsageError(f"Line {number:,} is not valid JSON: {cause}.") from None
     finally:
         _abandon(parser)
+        _abandon(gauge.parser)
+
+
+class _DepthGauge:
+    """Goes ahead of ijson's other parsers, whose memory grows with the square of the depth."""
+
+    def __init__(self) -> None:
+        self._events, self._depth = ijson.sendable_list(), 0
+        self.parser = ijson.basic_parse_coro(self._events, multiple_values=True)
+
+    def deepest_in(self, piece: str) -> int:
+        self.parser.send(piece.encode())
+        steps = map(_DEPTH_STEPS.get, map(itemgetter(0), self._events), repeat(0))
+        depths: list[int] = list(accumulate(steps, initial=self._depth))
+        self._events.clear()
+        self._depth = depths[-1]
+        return max(depths)
 
 
 def _abandon(parser: Any) -> None:

@@ -1,10 +1,9 @@
 """Reading the shipped prompts and the user's. Clients list them at start: this is the fast lane."""
 
-import codecs
 import os
 import re
 
-from kemory import paths, text
+from kemory import paths, reading, text
 from kemory.errors import UsageError
 from kemory.vault.interface import Json
 
@@ -70,16 +69,10 @@ def _read(name: str, path: str) -> Prompt:
         raise UsageError("Its name may have up to 64 letters, digits, hyphens and underscores.")
     if not os.path.isfile(path):
         raise UsageError("It is not a regular file.")
-    with open(path, "rb") as file:
-        raw = file.read(MAX_BYTES + 1)
-    if len(raw) > MAX_BYTES:
-        raise UsageError(f"It has more than {MAX_BYTES:,} bytes.")
-    is_wide = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))  # From PowerShell's `>`.
     try:
-        source = raw.decode("utf-16" if is_wide else "utf-8").removeprefix("\ufeff")
-    except UnicodeDecodeError:
-        raise UsageError("It is not UTF-8 text.") from None
-    fields, body = _split(source.replace("\r\n", "\n").strip())
+        fields, body = _split(text.well_formed(reading.text(path, MAX_BYTES)).strip())
+    except ValueError as error:
+        raise UsageError(f"{error}.") from None
     if not body:
         raise UsageError("It has no text.")
     return Prompt(name, fields, body)

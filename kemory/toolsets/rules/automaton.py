@@ -117,7 +117,9 @@ class Automaton:
 
     def _take_room(self) -> None:
         if next(self._room, None) is None:
-            raise UsageError("The pattern is too large. Use * or + in place of a large {count}.")
+            raise UsageError(
+                f"The pattern is too large: over {MAX_NODES:,} steps. Use * or + in place of a large {count}."
+            )
 
     def _sequence(self, items: Iterable[Any], flags: int, then: int) -> int:
         """Builds from the end, and returns the node to start at."""

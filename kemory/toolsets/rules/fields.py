@@ -24,9 +24,12 @@ def checked(given: Json) -> Json:
     for name in NAMES:
         for value in rule[name] if name.startswith("must") else [rule[name]]:
             if not isinstance(value, str) or len(value) > MAX_CHARACTERS:
-                raise UsageError(f"{name} takes text of at most {MAX_CHARACTERS:,} characters.")
+                raise UsageError(
+                    f"A rule's {name} must be text of at most {MAX_CHARACTERS:,} characters."
+                )
     if not rule["text"].strip():
         raise UsageError("A rule needs text: say what to avoid, and why.")
+    rule["on"] = rule["on"].strip().lower()
     if rule["on"] not in TARGETS:
         raise UsageError(f"on must be one of: {', '.join(TARGETS)}.")
     return rule

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 
+from kemory import reading
 from kemory.errors import KemoryError, SignedOut, Unavailable, Unreachable, UsageError
 from kemory.toolsets.rules import fields, verified
 from kemory.vault import records
@@ -19,7 +20,6 @@ REPOSITORY_FILE = ".kemory-rules.toml"
 OUT_OF_REACH = (SignedOut, Unavailable, Unreachable)
 # Redaction would take whatever is under a key such as must_pass for a password.
 _STORED_AS = {"deny": "deny", "on": "on", "must_fail": "blocks", "must_pass": "allows"}
-_MAX_FILE_BYTES = 256 << 10
 
 
 def gather(entries: EntryStore, project: Project) -> tuple[list[Json], list[str]]:
@@ -81,20 +81,15 @@ def from_repository(project: Project) -> list[Json]:
     path = os.path.join(project.root, REPOSITORY_FILE)
     if not os.path.isfile(path):
         return []
-    import tomllib
-
     try:
-        if os.path.getsize(path) > _MAX_FILE_BYTES:
-            raise UsageError(f"It is larger than {_MAX_FILE_BYTES >> 10} KB.")
-        with open(path, encoding="utf-8-sig") as file:
-            tables = tomllib.loads(file.read())
+        tables = reading.toml_table(path)
         listed = tables.pop("rules", [])
         if tables or not (isinstance(listed, list) and all(isinstance(t, dict) for t in listed)):
             raise UsageError("It must hold only [[rules]] tables.")
         if unknown := [key for table in listed for key in table if key not in fields.NAMES]:
             raise UsageError(f"{unknown[0]!r} is not one of: {', '.join(fields.NAMES)}.")
         rules = [fields.checked(table) | {"personal": False} for table in listed]
-    except (OSError, ValueError, RecursionError, UsageError) as error:
+    except (OSError, ValueError, UsageError) as error:
         raise UsageError(f"{path} is skipped: {str(error).rstrip('.')}.") from error
     about = {"source": "repository", "author": REPOSITORY_FILE, "status": "proposed"}
     key = next((key for key in project.keys if key.startswith(("git:", "path:"))), "")
