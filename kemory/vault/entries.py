@@ -124,5 +124,7 @@ class Entries:
     def _delete_expired(self) -> None:
         """Nobody can restore these, so they go whoever in the organisation wrote them."""
         within = scope.of_organisation(self.database).among("kind", list(records.UNLISTED_KINDS))
-        within = within.where("state IS NOT NULL AND expires_at <= ?", clock.now())
+        sql = "SELECT created_at FROM records ORDER BY seq DESC LIMIT 1 OFFSET ?"
+        witnessed = self.database.value(sql, (clock.WITNESSES,)) or ""
+        within = within.where("state IS NOT NULL AND expires_at <= ?", min(clock.now(), witnessed))
         self.database.run(f"DELETE FROM records WHERE {within.sql}", within.values)

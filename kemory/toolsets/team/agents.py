@@ -58,10 +58,7 @@ class Agent:
         return write
 
     def show_present(self) -> None:
-        if (
-            self.entry
-            and abs(seconds_between(self.entry["updated_at"], self.now)) < REFRESH_SECONDS
-        ):
+        if self.entry and shown(self.entry, self.now)["idle_seconds"] < REFRESH_SECONDS:
             return
         try:
             [self.entry] = self.entries.write([self.saving()])
