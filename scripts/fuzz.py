@@ -32,6 +32,7 @@ with atheris.instrument_imports(include=["kemory"]):
 
 PACKAGE = Path(__file__).resolve().parents[1] / "kemory"
 JSONC = [*'{}[],:"\\ \n\t1', '"a"', '"b":', '"a":', "\r\n", "// c\n", "/* , */", "//", "null"]
+TOKEN = "ghp_" + "a1B2c3" * 6
 SECRETS = [*" =:\n\"'`/@,;", "hunter2Xy9", "Zk8qP3vL7mW2xR5tY9bN4cD6fG1hJ0sA", redaction.MARK]
 
 
@@ -166,7 +167,7 @@ def rpc(data: Any) -> None:
 
 
 def redactor(data: Any) -> None:
-    """Redacting twice changes nothing, spans are in order, and lines can be kept."""
+    """Redacting twice changes nothing, lines can be kept, and no neighbour hides a token."""
     words = words_of("redaction/*.py")
     source = some_text(data, words + SECRETS * (len(words) // len(SECRETS)), 20)
     once = redaction.redact(source)
@@ -174,6 +175,7 @@ def redactor(data: Any) -> None:
     edges = [0, *(at for span in redaction.find_secrets(source) for at in span[:2]), len(source)]
     assert edges == sorted(edges), source
     assert redaction.redact(source, keep_lines=True).count("\n") == source.count("\n"), source
+    assert TOKEN not in redaction.redact(f"{source} {TOKEN} {source}"), source
     redaction.strip_private(source)
     redaction.redact_data(some_object(data, words))
 

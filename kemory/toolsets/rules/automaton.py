@@ -118,7 +118,8 @@ class Automaton:
     def _take_room(self) -> None:
         if next(self._room, None) is None:
             raise UsageError(
-                f"The pattern is too large: over {MAX_NODES:,} steps. Use * or + in place of a large {count}."
+                f"The pattern is too large: over {MAX_NODES:,} steps. "
+                "Use * or + in place of a large {count}."
             )
 
     def _sequence(self, items: Iterable[Any], flags: int, then: int) -> int:
