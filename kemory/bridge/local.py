@@ -52,8 +52,10 @@ class LocalBackend(Backend):
         if request.method != "tools/call":
             return False
         name = request.params.get("name", "")
-        is_open_world = self.has(name) and self._tools[name].is_open_world
-        return is_open_world or not self._environment.is_embedded
+        tool = self._tools[name] if self.has(name) else None
+        return (
+            bool(tool and (tool.is_open_world or tool.is_slow)) or not self._environment.is_embedded
+        )
 
     def replied(self, request: Request) -> None:
         if request.method == "tools/list" and not self._is_warm:
@@ -67,11 +69,12 @@ class LocalBackend(Backend):
     def _call(self, name: str, arguments: Json, client: Json) -> Json:
         if name not in self._tools:
             raise RpcError(INVALID_PARAMS, f"Unknown tool: {name}")
+        tool = self._tools[name]
         try:
-            if self._tools[name].is_open_world:  # Threads cannot share a SQLite connection.
+            if tool.is_open_world or tool.is_slow:  # Threads cannot share a SQLite connection.
                 with closing(self._new_vault(client)) as vault:
-                    return self._tools[name].call(vault, arguments)
-            return self._tools[name].call(self._open(client), arguments)
+                    return tool.call(vault, arguments)
+            return tool.call(self._open(client), arguments)
         except MissingExtra as error:
             from kemory.connect import origin
 

@@ -11,10 +11,12 @@ from kemory.cli import output, patching
 from kemory.cli.output import JsonFlag
 from kemory.cli.progress import progress_bar
 from kemory.errors import Unreachable, UsageError
+from kemory.vault import is_own_server
 from kemory.vault.interface import Json, Vault
 
 app = typer.Typer(help="Search this repository's code.")
 
+_ASKING_SECONDS = 1  # For a server that this machine has never heard from.
 _PREVIEW_TOKENS = 200  # For each result, on a terminal.
 
 Budget = Annotated[int | None, typer.Option(metavar="N", help="Cut the answer to about N tokens.")]
@@ -52,7 +54,9 @@ def search(
     if max_tokens is None and sys.stdout.isatty() and not output.options.json:
         max_tokens = _PREVIEW_TOKENS * (limit + 1)
     _announce_first_index()
-    found = questions.search(_vault(), " ".join(query), limit=limit, max_tokens=max_tokens)
+    found = questions.search(
+        _vault(), " ".join(query), limit=limit, max_tokens=max_tokens, patience=None
+    )
     output.result(found, lambda: _show_found(found))
 
 
@@ -65,7 +69,7 @@ def symbol(
     """Show where a name is defined and used."""
     from kemory.toolsets.code import questions
 
-    _list(lambda: questions.symbol(_vault(), name, max_tokens=max_tokens))
+    _list(lambda: questions.symbol(_vault(), name, max_tokens=max_tokens, patience=None))
 
 
 @app.command()
@@ -77,7 +81,7 @@ def outline(
     """List the definitions in a file or folder."""
     from kemory.toolsets.code import questions
 
-    _list(lambda: questions.outline(_vault(), path=path, max_tokens=max_tokens))
+    _list(lambda: questions.outline(_vault(), path=path, max_tokens=max_tokens, patience=None))
 
 
 @app.command()
@@ -117,6 +121,7 @@ def serve(
 def _vault() -> Vault:
     """It only adds the journal, so a server that is away does not stop a search."""
     try:
+        is_own_server(output.environment(), output.options.command, _ASKING_SECONDS)
         return output.vault()
     except Unreachable as error:
         output.warn(f"The server's journal is left out. {error}")

@@ -28,6 +28,8 @@ _JSON_TYPES: dict[object, str] = {
 
 
 class Tool:
+    is_slow = False  # It may work for seconds, which must hold up no other call.
+
     def __init__(
         self,
         name: str,

@@ -1,9 +1,14 @@
-"""Catching the index up with the files. Every question does this first."""
+"""Catching the index up with the files. Every question does this first.
+
+Run as a program, it is the background child that finishes what a question had no time for.
+"""
 
 import os
+import sys
 import time
 from collections.abc import Callable
 
+from kemory import detach
 from kemory.project import Project
 from kemory.toolsets.code import files, store, words
 from kemory.toolsets.code.store import Index, Result
@@ -15,14 +20,21 @@ _TICK_NS = 2_500_000_000
 _COMMIT_SECONDS = 3  # The most work that a killed process loses.
 
 
-def current(project: Project, work: Callable[[Index], Result]) -> Result:
-    root = files.root_of(project)
+def current(project: Project, work: Callable[[Index], Result], patience: float | None) -> Result:
+    """After `patience` seconds it leaves the indexing to a child, and raises `Unavailable`."""
+    root, started = files.root_of(project), time.monotonic()
 
     def after_catching_up(index: Index) -> Result:
-        catch_up(index, root)
+        def hand_over_if_late(done: int, due: int) -> None:
+            if patience is not None and done < due and time.monotonic() > started + patience:
+                _save(index, root, done, due)
+                detach.start(__name__, root)
+                raise store.unfinished(root)
+
+        catch_up(index, root, hand_over_if_late)
         return work(index)
 
-    return store.use(root, after_catching_up)
+    return store.use(root, after_catching_up, wait=patience)
 
 
 def catch_up(index: Index, root: str, progress: Progress = lambda *_: None) -> dict[str, int]:
@@ -55,12 +67,20 @@ def catch_up(index: Index, root: str, progress: Progress = lambda *_: None) -> d
         index.execute("UPDATE files SET stamp = ? WHERE path = ?", (stamps[path], path))
         progress(number, len(due))
         if time.monotonic() > committed + _COMMIT_SECONDS:
-            index.commit()
+            _save(index, root, number, len(due))
             committed = time.monotonic()
     if all(stamps.values()):
         store.note(index, listing=listing)
     index.commit()
+    store.note_progress(root, "")
     return done
+
+
+def _save(index: Index, root: str, done: int, due: int) -> None:
+    index.commit()
+    store.note_progress(
+        root, f"{due - done:,} of {store.count(index, 'files') + due - done:,} files are left"
+    )
 
 
 def _stamp(status: os.stat_result, settled: int) -> str:
@@ -107,3 +127,7 @@ def _add(index: Index, path: str, source: str) -> None:
             "INSERT INTO words (rowid, symbol, path, text) VALUES (?, ?, ?, ?)",
             (added.lastrowid, *words.columns(path, symbol, text)),
         )
+
+
+if __name__ == "__main__":
+    store.use(sys.argv[1], lambda index: catch_up(index, sys.argv[1]))

@@ -11,6 +11,7 @@ from kemory.toolsets.journal.files import overlap, relative
 from kemory.vault.interface import Json, Vault
 
 DEFAULT_TOKENS = 2000
+PATIENCE = 20  # Seconds of indexing that fit in a client's time-out. A person waits it out.
 _ENVELOPE = 50  # Tokens for an answer's counts and its caution.
 
 Budget = Annotated[int | None, f"Default: {DEFAULT_TOKENS}."]
@@ -22,11 +23,12 @@ def search(
     *,
     limit: Annotated[int, "Default: 10."] = 10,
     max_tokens: Budget = DEFAULT_TOKENS,
+    patience: float | None = PATIENCE,
 ) -> Json:
     """Search this repository's code as it is now. Gives the best definitions and passages,
     with the decisions and failures recorded about their files."""
     query = searching.checked(query, limit, max_tokens)
-    items = searching.search(vault.project, query, limit=limit)
+    items = searching.search(vault.project, query, limit=limit, patience=patience)
     journal: list[Json] = []
     with suppress(KemoryError):  # Code is local, and is found while a server is away.
         journal = recorded.about(vault, list(dict.fromkeys(item["path"] for item in items)))
@@ -42,13 +44,15 @@ def symbol(
     name: Annotated[str, "Such as total or Cart.total."],
     *,
     max_tokens: Budget = DEFAULT_TOKENS,
+    patience: float | None = PATIENCE,
 ) -> Json:
     """Where a symbol is defined, then the other lines that hold its name."""
     name = searching.checked(name, 1, max_tokens)
     extra.require()
     from kemory.toolsets.code import indexing, names
 
-    return _within(indexing.current(vault.project, lambda at: names.uses(at, name)), max_tokens)
+    uses = indexing.current(vault.project, lambda index: names.uses(index, name), patience)
+    return _within(uses, max_tokens)
 
 
 def outline(
@@ -56,6 +60,7 @@ def outline(
     *,
     path: Annotated[str, "A file or folder. Default: all."] = "",
     max_tokens: Budget = DEFAULT_TOKENS,
+    patience: float | None = PATIENCE,
 ) -> Json:
     """The definitions in a file or folder, with their lines."""
     searching.checked(path.strip() or ".", 1, max_tokens)
@@ -74,7 +79,7 @@ def outline(
         sql = "SELECT path, start_line, end_line, symbol, kind FROM definitions WHERE path = ?"
         return [dict(row) for file in sorted(inside) for row in index.execute(sql, (file,))]
 
-    return _within(indexing.current(vault.project, read), max_tokens)
+    return _within(indexing.current(vault.project, read, patience), max_tokens)
 
 
 def _within(items: list[Json], max_tokens: int | None) -> Json:

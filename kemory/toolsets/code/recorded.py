@@ -1,20 +1,23 @@
 """The journal's decisions and failures about the files in an answer."""
 
+import time
+
 from kemory import text
 from kemory.toolsets import notes, staleness
 from kemory.toolsets.journal import book, reading
 from kemory.toolsets.journal.files import overlap
-from kemory.vault.interface import Json, Vault
+from kemory.vault.interface import EntryStore, Json, Vault
 
 _MOST = 5
 _WIDTH = 300
+_COPY_SECONDS = 1
 
 
 def about(vault: Vault, paths: list[str]) -> list[Json]:
     """Those on the best result first, and among them the newest."""
     if not paths:
         return []
-    entries = book.read(vault.entries, {"kinds": ["decision", "failure"]})
+    entries = book.read(_entries(vault), {"kinds": ["decision", "failure"]})
     touching = [(e, hit) for e in entries if (hit := overlap(paths, reading.files_of(e)))]
     touching = sorted(touching, key=lambda pair: paths.index(pair[1][0]))[:_MOST]
     marked = staleness.marked([entry for entry, _ in touching], vault.project)
@@ -28,6 +31,17 @@ def about(vault: Vault, paths: list[str]) -> list[Json]:
         }
         for entry, (_, hit) in zip(marked, touching, strict=True)
     ]
+
+
+def _entries(vault: Vault) -> EntryStore:
+    """Our own server's come from the copy that hooks read, so a search never hangs with it."""
+    from kemory.toolsets import brief
+    from kemory.vault import copied_entries, project_copy, server
+
+    if not isinstance(vault, server.ServerVault):
+        return vault.entries
+    copy = project_copy.ProjectCopy(vault.environment, vault.project, brief.namespaces())
+    return copied_entries.CopiedEntries(copy, vault.author, time.monotonic() + _COPY_SECONDS)
 
 
 def _brief(content: str) -> str:

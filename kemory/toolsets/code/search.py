@@ -13,7 +13,12 @@ TOKENS = (200, 1_000_000)
 
 
 def search(
-    project: Project, query: str, *, limit: int = 10, max_tokens: int | None = None
+    project: Project,
+    query: str,
+    *,
+    limit: int = 10,
+    max_tokens: int | None = None,
+    patience: float | None = None,
 ) -> list[Json]:
     """The best chunks, as the files are now."""
     query = checked(query, limit, max_tokens)
@@ -25,6 +30,7 @@ def search(
         lambda index: ranking.ranked(
             index, query, limit, meaning.probe(index, project.root, query)
         ),
+        patience,
     )
     items = [
         {name: row[name] for name in ("path", "start_line", "end_line", "symbol")}

@@ -9,6 +9,7 @@ import sqlite3
 import unicodedata
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
+from functools import partial
 from typing import TypeVar
 
 from filelock import FileLock, Timeout
@@ -50,9 +51,11 @@ def location(root: str) -> str:
     return paths.state(FOLDER, hashlib.sha256(os.fsencode(root)).hexdigest()[:16] + ".db")
 
 
-def use(root: str, work: Callable[[Index], Result], *, anew: bool = False) -> Result:
+def use(
+    root: str, work: Callable[[Index], Result], *, anew: bool = False, wait: float | None = None
+) -> Result:
     path = location(root)
-    with _locked(path):
+    with _locked(root, WAIT_SECONDS if wait is None else wait):
         while True:
             try:
                 if anew:
@@ -86,14 +89,30 @@ def digest(content: bytes) -> int:
     return int.from_bytes(hashlib.sha256(content).digest()[:8], signed=True)
 
 
+def note_progress(root: str, said: str) -> None:
+    """For those who wait, and so cannot read the index."""
+    with open(f"{location(root)}.progress", "w", opener=partial(os.open, mode=0o600)) as file:
+        file.write(said)
+
+
+def unfinished(root: str) -> Unavailable:
+    said = ""
+    with suppress(FileNotFoundError), open(f"{location(root)}.progress") as file:
+        said = file.read()
+    return Unavailable(
+        f"This code is still being indexed{said and f': {said}'}. That goes on in the background. "
+        "Search another way for now, and ask again later."
+    )
+
+
 @contextmanager
-def _locked(path: str) -> Iterator[None]:
+def _locked(root: str, wait: float) -> Iterator[None]:
     paths.private_folder(FOLDER)
     try:
-        with FileLock(f"{path}.lock", timeout=WAIT_SECONDS, mode=0o600):
+        with FileLock(f"{location(root)}.lock", timeout=wait, mode=0o600):
             yield
     except Timeout:
-        raise Unavailable("Another process is still indexing this code. Try again later.") from None
+        raise unfinished(root) from None
 
 
 def _open(path: str) -> Index:

@@ -46,6 +46,8 @@ def _say_rows(found: Json) -> str:
 class _TextTool(Tool):
     """Text alone: a client that also passed the data on would spend the budget twice."""
 
+    is_slow = True
+
     def present(self, result: Json) -> Json:
         return {"content": super().present(result)["content"], "isError": False}
 

@@ -110,7 +110,7 @@ def _opening(
 ) -> str:
     query = task[: memory.MAX_QUERY]
     parts = [f"Task: {task}", *map(reader.show, dict.fromkeys(wanted))]
-    found = questions.search(vault, query, limit=20, max_tokens=None)
+    found = questions.search(vault, query, limit=20, max_tokens=None, patience=None)
     names = list(dict.fromkeys(item["path"] for item in found["items"]))[:_FOUND_FILES]
     parts += [reader.offer(name, _FOUND_CHARACTERS) for name in names]
     listing = "\n".join(sorted(reader.listed, key=lambda name: name.count("/")))
