@@ -13,7 +13,8 @@ from bench.harness import ROOT, check
 from bench.samples import turn
 from tests.remote.background import settle
 from tests.remote.conftest import sign_in
-from tests.remote.mock_vault import Fault, MockVault
+from tests.remote.mock_server import Fault
+from tests.remote.mock_vault import MockVault
 
 ORIGINAL = Path(os.environ.get("KEMORY_TEST_TOOLS") or ROOT / ".tools", "original/bin/kemory")
 SUMMARY = "Releases are cut on Thursdays."

@@ -8,7 +8,8 @@ from kemory.auth import account, cells, device_flow, environments, http, os_keyr
 from kemory.auth.issuer import Issuer
 from kemory.connect import sign_in
 from tests.auth.conftest import saved
-from tests.remote.mock_vault import API_KEY, EMAIL, ORG, OTHER_ORG, Fault
+from tests.remote.mock_server import Fault
+from tests.remote.mock_vault import API_KEY, EMAIL, ORG, OTHER_ORG
 
 
 @pytest.fixture

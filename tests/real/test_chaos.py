@@ -11,7 +11,8 @@ from concurrent.futures import ThreadPoolExecutor
 from tests.conftest import KEMORY
 from tests.remote.background import kill_children, settle, unsent
 from tests.remote.conftest import sign_in
-from tests.remote.mock_vault import Fault, MockVault
+from tests.remote.mock_server import Fault
+from tests.remote.mock_vault import MockVault
 
 SESSIONS, TURNS = 4, 125
 FAULTS = [

@@ -16,7 +16,8 @@ from kemory.auth import account, environments
 from tests.auth.conftest import issuer, saved  # noqa: F401
 from tests.conftest import KEMORY
 from tests.real.programs import system, tool
-from tests.remote.mock_vault import API_KEY, EMAIL, MockVault, Reply
+from tests.remote.mock_server import Reply
+from tests.remote.mock_vault import API_KEY, EMAIL, MockVault
 
 PIPED = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
 BUS = "DBUS_SESSION_BUS_ADDRESS"

@@ -2,14 +2,12 @@
 
 import json
 import re
-import sys
-import threading
 import uuid
-from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from email.message import Message
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import parse_qsl, unquote, urlsplit
+from urllib.parse import unquote
+
+from tests.remote import mock_mcp
+from tests.remote.mock_server import MockServer, Reply
 
 TOKEN = "test-access-token"
 API_KEY = "kemory_test_key"
@@ -17,52 +15,8 @@ ORG = "11111111-1111-4111-8111-111111111111"
 OTHER_ORG = "22222222-2222-4222-8222-222222222222"
 USER = "33333333-3333-4333-8333-333333333333"
 EMAIL = "ada@example.com"
-TOOLS = {
-    "kemory_store_memory": ["namespace", "content"],
-    "kemory_recall_memory": [],
-    "kemory_delete_memory": ["memory_id"],
-    "kemory_list_namespaces": [],
-}
 BOTH, HOSTED, COMMUNITY = "both", "hosted", "community"
 _routes = []
-
-
-@dataclass
-class Request:
-    method: str
-    path: str  # As sent, without the query.
-    query: dict
-    headers: Message
-    body: object
-    port: int  # The client's: the same for as long as a connection is kept.
-
-    @property
-    def org(self):
-        return self.headers.get("X-Organization-ID") or ORG
-
-
-@dataclass
-class Reply(Exception):
-    """An answer other than a plain 200. A body of bytes is sent as it is."""
-
-    status: int
-    body: object = None
-    headers: dict = field(default_factory=dict)
-
-
-@dataclass
-class Fault:
-    """What goes wrong. See `MockVault.fail`."""
-
-    path: str = ""
-    method: str = ""
-    times: int | None = 1
-    status: int | None = None
-    body: object = None
-    headers: dict = field(default_factory=dict)
-    drop: str | None = None
-    stall: float = 0
-    applied: bool = False
 
 
 def route(method, pattern, edition=BOTH):
@@ -74,13 +28,18 @@ def route(method, pattern, edition=BOTH):
     return register
 
 
+def org_of(request):
+    return request.headers.get("X-Organization-ID") or ORG
+
+
 def invalid(name, message, given):
     problem = {"type": "value_error", "loc": ["body", name], "msg": message, "input": given}
     return Reply(422, {"detail": [problem]})
 
 
-class MockVault:
+class MockVault(MockServer):
     def __init__(self, community=False):
+        super().__init__()
         self.community = community
         self.sse = False  # Answer /mcp/v1 with an event stream.
         self.dedup = True
@@ -90,39 +49,6 @@ class MockVault:
         self.summaries = {}  # By namespace.
         self.redirects = {}  # Namespace asked for -> where the write lands, or None for a 409.
         self.opted_in = True
-        self.requests = []
-        self.faults = []
-        self.chaos = lambda request: None  # May return a Fault for any request.
-        self._lock = threading.RLock()
-        self._stopping = threading.Event()
-        self._server = _Server(("127.0.0.1", 0), _Handler)
-        self._server.vault = self
-        self.url = f"http://127.0.0.1:{self._server.server_port}"
-
-    def __enter__(self):
-        threading.Thread(target=self._server.serve_forever, args=[0.01], daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self.stop()
-
-    def stop(self):
-        """Refuse connections from now on."""
-        self._stopping.set()
-        self._server.shutdown()
-        self._server.server_close()
-
-    def fail(self, path="", **how):
-        """Spoil the next `times` requests (None: all) whose path ends in `path`.
-
-        `stall` waits so many seconds first. `status` (with `body` and `headers`) is answered
-        without running the request, unless it is `applied`. `drop` closes the connection
-        "before" or "after" running it. `faults.clear()` heals the vault.
-        """
-        self.faults.append(Fault(path, **how))
-
-    def sent(self, path="", method=""):
-        return [r for r in self.requests if r.path.endswith(path) and method in ("", r.method)]
 
     def contents(self):
         return [memory["content"] for memory in self.memories.values()]
@@ -147,27 +73,6 @@ class MockVault:
         self.memories[memory["memory_id"]] = memory
         return memory
 
-    def answer(self, request):
-        """The Reply, or None to drop the connection."""
-        with self._lock:
-            self.requests.append(request)
-            fault = self._next_fault(request) or Fault()
-        if self._stopping.wait(fault.stall) or fault.drop == "before":
-            return None
-        reply = self._run(request) if fault.applied or not fault.status else None
-        if fault.status:
-            body = {"detail": "Injected fault"} if fault.body is None else fault.body
-            reply = Reply(fault.status, body, fault.headers)
-        return None if fault.drop else reply
-
-    def _next_fault(self, request):
-        for fault in self.faults:
-            fits = request.path.endswith(fault.path) and fault.method in ("", request.method)
-            if fits and fault.times != 0:
-                fault.times = fault.times and fault.times - 1
-                return fault
-        return self.chaos(request)
-
     def _run(self, request):
         editions = (BOTH, COMMUNITY if self.community else HOSTED)
         for method, pattern, edition, handler in _routes:
@@ -191,7 +96,7 @@ class MockVault:
             raise Reply(401, {"detail": "Invalid or expired credentials"})
 
     def _visible(self, request):
-        return [memory for memory in self.memories.values() if memory["org_id"] == request.org]
+        return [memory for memory in self.memories.values() if memory["org_id"] == org_of(request)]
 
     def _memory(self, memory_id):
         if not re.fullmatch(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", memory_id):
@@ -215,12 +120,12 @@ class MockVault:
 
     @route("GET", "me")
     def _me(self, request):
-        if request.org not in (ORG, OTHER_ORG):
+        if org_of(request) not in (ORG, OTHER_ORG):
             raise Reply(403, {"detail": "Not a member of this organisation"})
-        me = {"user_id": USER, "org_id": request.org, "roles": [], "teams": []}
+        me = {"user_id": USER, "org_id": org_of(request), "roles": [], "teams": []}
         if self.community:
             return me | {"email": "", "org_name": ORG, "org_role": None}
-        name = "Acme" if request.org == ORG else "Personal"
+        name = "Acme" if org_of(request) == ORG else "Personal"
         return me | {"email": EMAIL, "org_name": name, "org_role": "owner"}
 
     @route("GET", "me/orgs")
@@ -234,7 +139,7 @@ class MockVault:
                 "name": name,
                 "org_type": kind,
                 "role": "owner",
-                "active": org == request.org,
+                "active": org == org_of(request),
             }
             for org, name, kind in orgs
         ]
@@ -273,7 +178,7 @@ class MockVault:
         kept = ["content_type", "metadata", "ttl_seconds", "session_id", "visibility", "team_id"]
         kept += [] if self.community else ["occurred_at", "namespace_tag"]
         fields = {name: draft[name] for name in kept if name in draft}
-        return self.add(content, namespace, org_id=request.org, **fields) | notes
+        return self.add(content, namespace, org_id=org_of(request), **fields) | notes
 
     @route("POST", "memories/search")
     def _search(self, request):
@@ -445,7 +350,9 @@ class MockVault:
     def _mcp(self, request):
         if "id" not in request.body:
             return Reply(202, b"")
-        result = self._mcp_result(request, request.body["method"], request.body.get("params") or {})
+        result = mock_mcp.result(
+            self, request, request.body["method"], request.body.get("params") or {}
+        )
         missing = {"error": {"code": -32601, "message": "Method not found"}}
         message = {"jsonrpc": "2.0", "id": request.body["id"]}
         message |= missing if result is None else {"result": result}
@@ -461,89 +368,4 @@ class MockVault:
     def _community_mcp(self, request, method):
         if method == "prompts/get":
             return {"name": "kemory_brief", "version": "1", "description": "", "content": "Recall."}
-        return self._mcp_result(request, method, request.body or {})
-
-    def _mcp_result(self, request, method, params):
-        if method == "tools/call":
-            return self._call_tool(request, params["name"], params.get("arguments") or {})
-        prefixes = ("kemory_", "s9nmem_") if self.community else ("kemory_",)
-        tools = [
-            {"name": name.replace("kemory_", prefix), "description": name}
-            | {"inputSchema": {"type": "object", "required": required}}
-            for prefix in prefixes
-            for name, required in TOOLS.items()
-        ]
-        said = {"role": "user", "content": {"type": "text", "text": "Recall."}}
-        template = {"name": "memory", "uriTemplate": "kemory://memory/{id}"}
-        return {
-            "initialize": {
-                "protocolVersion": params.get("protocolVersion"),
-                "capabilities": {"tools": {}, "prompts": {}, "resources": {}},
-                "serverInfo": {"name": "kemory", "version": "1"},
-                "instructions": "Recall before you answer.",
-            },
-            "ping": {},
-            "tools/list": {"tools": tools},
-            "prompts/list": {
-                "prompts": [{"name": "kemory_brief" if self.community else "enhance"}]
-            },
-            "prompts/get": {"messages": [said]},
-            "resources/list": {"resources": []},
-            "resources/templates/list": {"resourceTemplates": [template]},
-            "resources/read": {"contents": [{"uri": params.get("uri"), "text": "A memory."}]},
-            "completion/complete": {"completion": {"values": []}},
-        }.get(method)
-
-    def _call_tool(self, request, name, arguments):
-        tools = {
-            "store_memory": lambda: self._store(request, arguments),
-            "recall_memory": lambda: self._find(request, arguments),
-            "delete_memory": lambda: self._delete(request, arguments["memory_id"]).status,
-            "list_namespaces": lambda: self._counts(request),
-        }
-        try:
-            said, failed = tools[name.partition("_")[2]](), False
-        except (KeyError, Reply) as error:
-            said, failed = repr(error), True
-        return {"content": [{"type": "text", "text": json.dumps(said)}], "isError": failed}
-
-
-class _Server(ThreadingHTTPServer):
-    request_queue_size = 128
-
-    def handle_error(self, request, client_address):
-        if not isinstance(sys.exception(), ConnectionError):  # Clients do get killed.
-            super().handle_error(request, client_address)
-
-
-class _Handler(BaseHTTPRequestHandler):
-    protocol_version = "HTTP/1.1"
-    disable_nagle_algorithm = True
-
-    def serve(self):
-        length = int(self.headers.get("Content-Length") or 0)
-        sent = self.rfile.read(length)
-        reply = None
-        if len(sent) == length:
-            target = urlsplit(self.path)
-            query = dict(parse_qsl(target.query))
-            is_form = self.headers.get_content_type() == "application/x-www-form-urlencoded"
-            body = dict(parse_qsl(sent.decode())) if is_form else json.loads(sent or "null")
-            port = self.client_address[1]
-            request = Request(self.command, target.path, query, self.headers, body, port)
-            reply = self.server.vault.answer(request)
-        if reply is None:
-            self.close_connection = True
-            return
-        content = reply.body if isinstance(reply.body, bytes) else json.dumps(reply.body).encode()
-        self.send_response(reply.status)
-        usual = {"Content-Type": "application/json", "Content-Length": len(content)}
-        for name, value in (usual | reply.headers).items():
-            self.send_header(name, str(value))
-        self.end_headers()
-        self.wfile.write(content)
-
-    do_GET = do_POST = do_PUT = do_DELETE = serve
-
-    def log_message(self, *_):
-        pass
+        return mock_mcp.result(self, request, method, request.body or {})

@@ -6,7 +6,7 @@ import pytest
 from tests.conftest import FIXTURES, eventually
 from tests.remote.background import kill_children, settle, unsent
 from tests.remote.conftest import sign_in
-from tests.remote.mock_vault import API_KEY, ORG, OTHER_ORG
+from tests.remote.mock_vault import API_KEY, ORG, OTHER_ORG, org_of
 
 TOKEN = "ghp_" + "a1B2c3" * 6
 
@@ -77,7 +77,7 @@ def test_a_capture_goes_only_to_its_account_and_organisation(kemory, vault, chat
     kemory("ls")
     settle(home)
     assert prompts(vault) == ["- for Bob", "- for Ada at Acme"]
-    assert vault.sent("/memories", "POST")[-1].org == ORG
+    assert org_of(vault.sent("/memories", "POST")[-1]) == ORG
 
 
 @pytest.mark.parametrize(("action", "arrived"), [("adopt", ["- stranded"]), ("discard", [])])

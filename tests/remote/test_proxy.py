@@ -11,7 +11,9 @@ import pytest
 
 from tests.bridge.client import Bridge
 from tests.remote.conftest import sign_in
-from tests.remote.mock_vault import OTHER_ORG, TOOLS, Fault
+from tests.remote.mock_mcp import TOOLS
+from tests.remote.mock_server import Fault
+from tests.remote.mock_vault import OTHER_ORG
 
 SECRET = "ghp_" + "a1B2c3" * 6
 META = "io.modelcontextprotocol/"

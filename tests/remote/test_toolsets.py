@@ -3,7 +3,7 @@
 import json
 
 from tests.bridge.client import Bridge
-from tests.remote.mock_vault import TOOLS
+from tests.remote.mock_mcp import TOOLS
 
 
 def test_they_are_served_from_this_machine(vault, kemory, chat):
