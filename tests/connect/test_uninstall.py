@@ -4,7 +4,8 @@ from pathlib import Path
 import platformdirs
 
 from kemory import config
-from kemory.auth import account, environments
+from kemory.auth import account, environments, own_servers
+from kemory.toolsets.patching import applying
 from kemory.vault.cache import Cache
 from kemory.vault.database import Database
 from kemory.vault.outbox import Outbox
@@ -50,6 +51,10 @@ def test_purge_leaves_no_trace_of_a_used_installation(kemory, cli, put, home, ma
     with MockVault(community=True) as vault:
         sign_in(home, vault)
         Cache(account.current(environments.choose("team"))).write("brief", "Herons")
+    own_servers.note("https://team.example", True)
+    applying._keep(home / "shop", "undo", {"files": ["as they were, with their secrets"]})
+    rule = kemory.json("rules", "add", "Never force a push")
+    kemory("rules", "verify", rule["id"], "--yes")
     models = [Path(platformdirs.user_cache_dir("kemory", False), "models", "a--b")]
     models.append(home / "moved" / "kemory" / "models" / "c--d")
     for folder in models:
