@@ -49,7 +49,7 @@ class _Pinned:
 
 @cache
 def pin() -> None:
-    sys.meta_path.insert(0, _Pinned())  # type: ignore[arg-type]
+    sys.meta_path.insert(0, _Pinned())
 
 
 def _read(path: str) -> bytes | None:

@@ -49,7 +49,7 @@ class Database:
 
     viewer: Viewer | None = None  # On a server, whose request it is serving.
     _is_scrub_due = False
-    _streams = 0
+    _open_reads = 0
     _unwritable: sqlite3.Error | None = None  # Why the file is open only for reading.
 
     @property
@@ -76,16 +76,16 @@ class Database:
             raise self._explain(error) from error
 
     def stream(self, sql: str, values: Sequence[object] = ()) -> Iterator[Row]:
-        if self._unwritable and not (self._streams or self._depth):
+        if self._unwritable and not (self._open_reads or self._depth):
             self._connection.close()
             self._open()  # There may be room again, or someone else may have written.
-        self._streams += 1
+        self._open_reads += 1
         try:
             yield from self._connection.execute(sql, values)
         except sqlite3.Error as error:
             raise self._explain(error) from error
         finally:
-            self._streams -= 1
+            self._open_reads -= 1
 
     def value(self, sql: str, values: Sequence[object] = ()) -> Any:
         """The first column of the first row, or None."""

@@ -2,9 +2,12 @@
 
 import shutil
 import sqlite3
+import time
 from contextlib import closing
 
 import pytest
+
+from kemory import clock
 
 OFF = {"KEMORY_AUTO_CAPTURE": "0"}
 
@@ -63,6 +66,10 @@ def test_old_notes_are_dropped(chat, home):
     chat().start()
     with closing(sqlite3.connect(home / ".kemory" / "vault.db", isolation_level=None)) as database:
         assert database.execute("UPDATE session_notes SET at = at - 31 * 86400").rowcount
+        later = [(str(number),) for number in range(clock.WITNESSES + 1)]
+        sql = f"INSERT INTO session_notes VALUES ('', 'other', ?, '', {time.time()})"
+        database.execute("BEGIN").executemany(sql, later).execute("COMMIT")
         recent = chat()
         recent.start()
-        assert set(database.execute("SELECT session FROM session_notes")) == {(recent.id,)}
+        left = set(database.execute("SELECT session FROM session_notes"))
+        assert left == {(recent.id,), ("other",)}
