@@ -1,5 +1,6 @@
 """Sends hooks and the bridge down the fast lane, and everything else to the commands."""
 
+import gc
 import sys
 
 from kemory import __version__, process
@@ -8,6 +9,8 @@ from kemory.flags import take_global
 
 
 def main() -> int:
+    # Starting up makes many objects and little garbage; looking for it is a tenth of a command.
+    gc.set_threshold(100_000)
     process.prepare()
     try:
         return _dispatch()
@@ -39,10 +42,6 @@ def _dispatch() -> int:
         print(f"kemory, version {__version__}")
         return 0
 
-    import gc
-
-    # Starting up makes many objects and little garbage; looking for it is a tenth of a command.
-    gc.set_threshold(100_000)
     from kemory.cli.app import run
 
     status = run(arguments, flags)

@@ -1,5 +1,6 @@
 """What an agent waits for, with the embedded vault and 200 memories."""
 
+import json
 import time
 
 import psutil
@@ -8,6 +9,7 @@ from bench.harness import Row, check
 from bench.samples import sentence, turn
 
 STARTS = 4
+MAX_TOOLS, MAX_TOOLS_BYTES = 28, 20_000
 IDLE_MEGABYTES = 30
 SAME = 1.1  # Two equal cases measure this far apart.
 SECRET = "ghp_" + "aB3dE5gH7jK9mN1pQ3sT5vW7yZ9bC1dE3fG5"
@@ -48,6 +50,17 @@ def run(bench):
     )
     yield bench.in_starts("Session start", session_start, STARTS)
     yield bench.in_starts("Launch to `tools/list`", tools_listed, STARTS)
+
+    bench.kemory("toolsets", "enable", "all")
+    yield bench.in_starts("Launch to `tools/list`, every toolset", tools_listed, STARTS)
+    with bench.bridge() as bridge:
+        tools = bridge.request("tools/list")["tools"]
+    check("kemory_ask_model" in [tool["name"] for tool in tools], tools)
+    size = len(json.dumps(tools, separators=(",", ":")))
+    target = f"≤ {MAX_TOOLS} tools, {MAX_TOOLS_BYTES:,} bytes"
+    met = len(tools) <= MAX_TOOLS and size <= MAX_TOOLS_BYTES
+    yield Row("That list", f"{len(tools)} tools, {size:,} bytes", "", target, met)
+    bench.kemory("toolsets", "disable", "all")
 
     with bench.bridge() as bridge:
         bridge.request("tools/list")

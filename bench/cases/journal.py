@@ -46,7 +46,7 @@ def run(bench):
         )
         yield bench.in_starts("Failure hook, a new error", lambda n: hook(error("x"), ""), STARTS)
         yield bench.in_starts(
-            "Failure hook, 2 MB of output", lambda n: hook(f"{log}{error(n)}", f"Fix {n}.")
+            "Failure hook, 2 MB of output", lambda n: hook(f"{log}{error(n)}", f"Fix {n}."), STARTS
         )
         yield bench.in_starts("Search the failures", search)
         yield bench.in_starts("Record a failure", lambda n: record(FAILURES + n))

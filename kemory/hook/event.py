@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from kemory.vault.interface import Json
 
 MAX_PAYLOAD_BYTES = 64 << 20
-_BOM = b"\xef\xbb\xbf"
+_PIPE_BYTES = 1 << 16  # What a pipe holds. Asking for more maps fresh memory for each read.
 _END_OF_TURN = ("stop", "afteragent", "agentstop", "post_agent", "post_cascade_response")
 _NAME = ("hook_event_name", "hookEventName", "hookName", "agent_action_name", "event")
 _SESSION = (
@@ -93,7 +93,7 @@ class Event:
 def read_payload() -> Json:
     """The JSON object on stdin, as soon as it is whole: some clients never close the pipe."""
     received = bytearray()
-    while not os.isatty(0) and (chunk := os.read(0, 1 << 20)):
+    while not os.isatty(0) and (chunk := os.read(0, _PIPE_BYTES)):
         received += chunk
         if len(received) > MAX_PAYLOAD_BYTES:
             raise UsageError(f"the input is longer than {MAX_PAYLOAD_BYTES:,} bytes")
@@ -107,7 +107,8 @@ def read_payload() -> Json:
 
 def _parse(received: bytearray) -> Json:
     # Cursor on Windows sends one byte-order mark or two.
-    payload = json.loads(received.lstrip(_BOM).decode(errors="replace").strip() or "{}")
+    written = received.decode(errors="replace").lstrip("\ufeff")
+    payload = json.loads(written) if written and not written.isspace() else {}
     if not isinstance(payload, dict):
         raise UsageError("the input is not a JSON object")
     return payload

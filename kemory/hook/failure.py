@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 MAX_FIXES = 2
 _WIDTHS = {"error": 200, "root_cause": 300, "fix": 650}  # Within 10,000 bytes in any script.
 _SHELL_TOOLS = ("bash", "powershell", "run_shell_command")
+_SEARCHED = 50_000  # Characters at each end of an output: the agent is waiting.
 _STATUS_ROOM = 500  # Clients put the exit status this near the end.
 
 
@@ -25,6 +26,8 @@ def failure(event: Event) -> str | None:
     from kemory.hook.destination import Destination
     from kemory.toolsets.journal import fixes
 
+    if len(output) > 2 * _SEARCHED:
+        output = f"{output[:_SEARCHED]}\n{output[-_SEARCHED:]}"
     destination = Destination(event.environment)
     try:
         known = fixes.occurring_in(destination.entries(event.project), output, ["resolved"])

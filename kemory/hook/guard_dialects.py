@@ -76,7 +76,7 @@ def _tool(payload: Json) -> tuple[str, Json]:
     if not name:
         return "shell", call  # Cursor's event for commands names no tool.
     keys = ("tool_input", "toolInput", "toolArgs", "parameters", "args")
-    arguments = next((call[key] for key in keys if key in call), {})
+    arguments: object = next((call[key] for key in keys if key in call), {})
     return name, _as_object(arguments)
 
 

@@ -11,7 +11,6 @@ from kemory.errors import Conflict, Forbidden, UsageError
 from kemory.toolsets.team import agents
 from kemory.toolsets.team.agents import Agent
 from kemory.vault import records
-from kemory.vault.database import Database
 from kemory.vault.interface import EntryQuery, EntryStore, Vault, Write
 
 # A client starts its bridge and its first hook together, in either order.
@@ -41,6 +40,8 @@ def _only_session(vault: Vault, client: str, joining: bool) -> str:
         if not joining:
             raise UsageError("Call kemory_join_team first, and pass the id that it gives as `me`.")
         return agents.id_of(client, records.new_id())
+    from kemory.vault.database import Database
+
     with closing(Database()) as database:
         seen = database.run(
             "SELECT DISTINCT value FROM session_notes WHERE at > ? AND topic = ?",

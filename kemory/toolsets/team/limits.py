@@ -1,13 +1,13 @@
 """How much one agent may write, and writing again when another got there first."""
 
-import random
 import time
 from collections.abc import Callable
 from typing import TypeVar
 
 from kemory import text
-from kemory.errors import Conflict, RateLimited, Unavailable, UsageError
+from kemory.errors import Conflict, RateLimited, Unavailable
 from kemory.toolsets.team.agents import Agent, seconds_between
+from kemory.vault import drafts
 from kemory.vault.interface import Memory, Write
 
 MAX_TEXT = 4000
@@ -24,13 +24,7 @@ class Overtaken(Exception):
 
 
 def within(what: str, given: object, limit: int = MAX_TEXT, *, needed: bool = False) -> str:
-    if not isinstance(given, str):
-        raise UsageError(f"The {what} must be text.")
-    if len(given) > limit:
-        raise UsageError(f"The {what} is longer than the limit of {limit:,} characters.")
-    if needed and not given.strip():
-        raise UsageError(f"The {what} is empty.")
-    return given.strip()
+    return drafts.checked_text(what, given, limit, needed=needed)
 
 
 def spending(agent: Agent, what: str, count: int) -> Write:
@@ -60,6 +54,8 @@ def persist(agent: Agent, attempt: Callable[[], Result]) -> Result:
         try:
             return attempt()
         except Overtaken:
+            import random  # Not at the top: the bridge imports this to list its tools.
+
             time.sleep(random.uniform(0, 0.01 * number))
             agent.reload()
     raise Unavailable("Other agents keep changing the same thing. Try again.")

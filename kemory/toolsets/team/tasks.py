@@ -4,8 +4,8 @@ Each task holds the states of those that it needs, and the ids of those that nee
 nothing has to search the board. A flow is a task that needs its steps.
 """
 
+import json
 from collections.abc import Iterable
-from copy import deepcopy
 from typing import Literal, get_args
 
 from kemory import clock, text
@@ -52,7 +52,7 @@ class Task:
             "lease_until": None,
             "result": "",
             "claims": 0,
-            **deepcopy(entry["metadata"]),
+            **json.loads(json.dumps(entry["metadata"])),  # A deep copy.
         }
 
     @property

@@ -1,6 +1,5 @@
 """Claiming a task, and whatever is done to one afterwards."""
 
-import random
 from contextlib import suppress
 from typing import Literal
 
@@ -21,6 +20,8 @@ _CANDIDATES = 16
 
 def claim_next(agent: Agent, board: str | None, seconds: int = LEASE_SECONDS) -> Json:
     """The most urgent ready task that is for this agent or for anyone, oldest first."""
+    import random  # Not at the top: the bridge imports this to list its tools.
+
     _check_lease(seconds)
     board = agents.word("board", board or tasks.DEFAULT_BOARD)
     _free_lapsed(agent)

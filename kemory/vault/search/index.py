@@ -11,7 +11,6 @@ import math
 import zlib
 from functools import lru_cache
 
-from kemory.vault.database import slots
 from kemory.vault.search import terms
 
 TYPE_CHECKING = False
@@ -113,6 +112,8 @@ class Reader:
 
     def _share_of(self, scope: Scope) -> float:
         """Judged by some evenly spaced records."""
+        from kemory.vault.database import slots  # The bridge lists its tools without SQLite.
+
         width = self._last - self._before
         spaced = [self._before + width * step // _PROBES for step in range(1, _PROBES + 1)]
         within = scope.where(f"seq IN ({slots(spaced)})", *spaced)
