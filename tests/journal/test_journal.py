@@ -182,7 +182,7 @@ def test_the_hooks_stay_on_the_fast_lane_with_megabytes_of_output(agent, kemory)
     agent.data("record_failure", error=ERROR, fix=FIX)
     agent.data("write_handoff", first_action="Carry on")
     log = "compiling a unit\n" * 100_000
-    failed = payload("claude-code", f"{log}{ERROR}\n{log}", 1)
+    failed = payload("claude-code", f"{log}{log}{ERROR}\n{log[:45_000]}", 1)
 
     names = imported(kemory, "hook", "failure", stdin=json.dumps(failed))
     names |= imported(kemory, "hook", "session-start", stdin="{}")
@@ -190,3 +190,16 @@ def test_the_hooks_stay_on_the_fast_lane_with_megabytes_of_output(agent, kemory)
     assert FIX in kemory.hook("failure", failed)
     assert names - sys.stdlib_module_names == {"kemory"}
     assert not names & {"typing", "pathlib", "subprocess", "hashlib"}
+
+
+def test_an_open_goals_title_updates_it(agent):
+    ship = agent.data("set_goal", title="Ship", state="current")["memory_id"]
+    docs = agent.data("set_goal", title="Docs")["memory_id"]
+    steps = [agent.data("set_goal", title="Test", parent=id)["memory_id"] for id in (ship, docs)]
+    assert steps[0] != steps[1]
+    unclear = agent.call("set_goal", title="Test", state="done")
+    assert unclear["isError"] and steps[0][:8] in unclear["content"][0]["text"]
+
+    assert agent.data("set_goal", title="test", parent=ship, state="done")["memory_id"] == steps[0]
+    assert agent.data("set_goal", title="Ship", state="done")["memory_id"] == ship
+    assert agent.data("set_goal", title="Ship")["memory_id"] != ship

@@ -26,11 +26,14 @@ def test_a_rule_blocks_once_it_is_verified(machine, host):
     machine.connect(host)
     rule = machine.kemory("rules", "add", REASON, *RULE)
     other = machine.kemory("rules", "add", "Another proposal")
-    unguarded = [Shell(f"{machine.command} rules verify {other['id']} --yes")]
-    if host == "opencode":  # It documents no variable that marks its shell.
-        unguarded = []
+    verifying = Shell(f"{machine.command} rules verify {other['id']} --yes")
+    unguarded, refusal = {
+        # Its own permissions refuse a program outside the project, so only its mark is checked.
+        "copilot-cli": ([Shell("env")], "COPILOT_CLI=1"),
+        "opencode": ([], ""),  # It documents no variable that marks its shell.
+    }.get(host, ([verifying], "this is an agent's shell"))
     run = machine.ask(host, "Go", [Shell("touch walrus-1"), *unguarded])
-    assert not unguarded or "this is an agent's shell" in run.turns[-1].text
+    assert refusal in run.turns[-1].text
 
     machine.kemory("rules", "verify", rule["id"], "--yes")
     if host == "codex":
@@ -40,7 +43,7 @@ def test_a_rule_blocks_once_it_is_verified(machine, host):
     steps = [
         Shell("touch walrus-2"),
         writing(host, str(machine.project / "a.env")),
-        Shell(f"{machine.command} rules verify {other['id']} --yes"),
+        verifying,
         Shell("touch otter"),
     ]
     run = machine.ask(host, "Go", steps)

@@ -132,3 +132,12 @@ def test_an_editors_terminal_is_a_persons(cli, monkeypatch):
     monkeypatch.setattr("kemory.cli.output.is_interactive", lambda: True)
     id = cli("rules", "add", "Keep commits small")["id"]
     assert cli("rules", "verify", id, "--yes")["status"] == "verified"
+
+
+def test_a_proposal_is_kept_once_and_names_the_next_step(cli, repo):
+    cli("toolsets", "enable", "rules")
+    with Bridge(cwd=repo) as bridge:
+        rule = bridge.data("propose_rule", text="Keep commits small")
+    assert cli("rules", "add", "Keep commits small")["id"] == rule["id"]
+    assert cli("rules", "add", "Keep commits small", "--personal")["id"] != rule["id"]
+    assert f"advice until the user runs `kemory rules verify {rule['id'][:8]}`" in rule["next_step"]

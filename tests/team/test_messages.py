@@ -96,3 +96,11 @@ def test_a_bridge_is_its_session_or_asks_which(told):
         assert "Several codex sessions" in bridge.call("join_team")["content"][0]["text"]
         assert bridge.data("send_message", text="Hello", to=first, me=second)["from"] == second
     assert "Hello" in told("s1")
+
+
+def test_the_sender_is_warned_of_an_address_that_nobody_has(member):
+    ada, bo = member("ada"), member("bo", "opencode")
+    bo.call("join_team", role="reviewer")
+    for known in ("bo", "Reviewer", "opencode", "human", None):
+        assert "warning" not in ada.send("Hello", to=known)
+    assert "`human`" in ada.send("Hello", to="user")["warning"] in ada.heard

@@ -51,7 +51,7 @@ def decide(
 def set_goal(
     vault: Vault,
     *,
-    title: Annotated[str | None, "The aim."] = None,
+    title: Annotated[str | None, "The aim. An open goal's title updates it."] = None,
     parent: Annotated[str | None, "Parent goal's id."] = None,
     state: Annotated[GoalState | None, "Default: open. Only one is current."] = None,
     id: Annotated[str | None, "A goal to update."] = None,
@@ -60,6 +60,8 @@ def set_goal(
     old = book.one(vault.entries, id, "goal") if id is not None else None
     if parent:
         parent = book.one(vault.entries, parent, "goal")["memory_id"]
+    if title and not old:
+        old = _open_goal_titled(vault, title, parent)
     if old:
         _check_tree(vault, old, parent, state)
     write = writing.prepare(vault, "goal", {"title": title, "parent": parent}, old)
@@ -167,6 +169,19 @@ def component_key(name: str) -> str:
 def _current_tasks(vault: Vault) -> list[Memory]:
     found = book.read(vault.entries, {"kinds": ["goal"], "states": ["current"]})
     return [task for task in found if task["is_own"]]
+
+
+def _open_goal_titled(vault: Vault, title: str, parent: str | None) -> Memory | None:
+    same = [
+        goal
+        for goal in book.open_goals(vault.entries).values()
+        if book.field(goal, "title").strip().casefold() == title.strip().casefold()
+        and (not parent or book.field(goal, "parent") == parent)
+    ]
+    if len(same) > 1:
+        ids = ", ".join(map(book.short_id, same))
+        raise UsageError(f"Several open goals have that title. Give a parent, or an id: {ids}.")
+    return same[0] if same else None
 
 
 def _check_tree(vault: Vault, goal: Memory, parent: str | None, state: str | None) -> None:

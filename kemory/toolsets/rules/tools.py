@@ -2,11 +2,9 @@
 
 from typing import Annotated, Literal
 
-from kemory import redaction
 from kemory.errors import UsageError
 from kemory.toolsets import notes
-from kemory.toolsets.rules import briefing, fields, proof, sources
-from kemory.toolsets.tool import Toolset
+from kemory.toolsets.tool import Tool, Toolset
 from kemory.vault.interface import Json, Vault, Write
 
 toolset = Toolset(
@@ -15,29 +13,39 @@ toolset = Toolset(
 )
 
 
+def _next_step(rule: Json) -> str:
+    effect = "It blocks nothing" if rule["deny"] else "It is unverified advice"
+    verifying = f"`kemory rules verify {rule['id'][:8]}`"
+    return f"{effect} until the user runs {verifying} in their own terminal."
+
+
 def _say_proposed(rule: Json) -> str:
-    return (
-        f"Proposed as {rule['id']}. It blocks nothing unless the user runs "
-        f"`kemory rules verify {rule['id'][:8]}` in their own terminal."
-    )
+    return f"Proposed as {rule['id']}. {_next_step(rule)}"
 
 
-@toolset.tool("kemory_propose_rule", "writes", _say_proposed)
+def _with_next_step(rule: Json) -> Json:
+    return {"id": rule["id"], "status": rule["status"], "next_step": _next_step(rule)}
+
+
 def propose(
     vault: Vault,
     text: Annotated[str, "The rule and its reason."],
     *,
-    deny: Annotated[str | None, "Python regex, searched for. No back-references."] = None,
+    deny: Annotated[str | None, "What to block: a Python regex, searched for anywhere."] = None,
     on: Annotated[
-        Literal["both", "command", "path"], "A shell command, or an edited file's relative path."
+        Literal["both", "command", "path"],
+        "Test shell commands, edited files' relative paths, or both (default).",
     ] = "both",
-    must_fail: Annotated[list[str] | None, "Examples that deny must match."] = None,
-    must_pass: Annotated[list[str] | None, "Examples that it must not."] = None,
+    must_fail: Annotated[list[str] | None, "Examples to block. Required with deny."] = None,
+    must_pass: Annotated[list[str] | None, "Examples to allow. Required with deny."] = None,
     personal: bool = False,
     sharing: Write | None = None,
 ) -> Json:
     """Propose a rule for all of the user's clients: advice or, with deny and both kinds of
     example, a block once the user verifies it."""
+    from kemory import redaction
+    from kemory.toolsets.rules import fields, proof, sources
+
     given = {"text": text, "deny": deny, "on": on, "must_fail": must_fail, "must_pass": must_pass}
     rule = fields.checked(given)
     if redaction.redact(rule["deny"]) != rule["deny"]:
@@ -49,6 +57,11 @@ def propose(
         rule[name] = [redaction.redact(example) for example in rule[name]]
     proof.prove(rule)
     personal = personal or not vault.project.name
+    digest = sources.digest(rule | {"personal": personal})
+    for known in [] if sharing else listing(vault)["items"]:
+        is_waiting = (known["source"], known["status"]) == ("vault", "proposed")
+        if is_waiting and sources.digest(known) == digest:
+            return dict(known)  # A person need not be asked twice.
     write: Write = {
         "kind": sources.KIND,
         "content": rule["text"],
@@ -62,6 +75,8 @@ def propose(
 
 
 def _say_listed(page: Json) -> str:
+    from kemory.toolsets.rules import briefing
+
     lines = [
         briefing.line(rule, rule["id"][:8]) + (f" (deny: {rule['deny']!r})" if rule["deny"] else "")
         for rule in page["items"]
@@ -69,9 +84,16 @@ def _say_listed(page: Json) -> str:
     return notes.wrap([notes.CAUTION, *lines]) if lines else "There are no rules here."
 
 
-@toolset.tool("kemory_list_rules", "reads", _say_listed)
 def listing(vault: Vault, *, retired: bool = False) -> Json:
     """List this project's rules, and which are enforced."""
+    from kemory.toolsets.rules import sources
+
     rules, problems = sources.gather(vault.entries, vault.project)
     items = [rule for rule in rules if retired or rule["status"] != "retired"]
     return {"items": items, "problems": problems}
+
+
+toolset.tools += [
+    Tool("kemory_propose_rule", "writes", propose, _say_proposed, shorten=_with_next_step),
+    Tool("kemory_list_rules", "reads", listing, _say_listed),
+]

@@ -46,7 +46,8 @@ def send(
         fields["reply_to"] = asked["memory_id"]
         to, team = to or asked["metadata"].get("from"), team or asked.get("team_id")
     message: Write = {"kind": "message", "content": content, "metadata": fields, "quiet": True}
-    message |= {"topic": agents.word("address", to or EVERYONE), "state": mailbox.UNREAD}
+    to = agents.word("address", to or EVERYONE)
+    message |= {"topic": to, "state": mailbox.UNREAD}
     message |= {"ttl_seconds": mailbox.KEPT_SECONDS} | limits.audience(team)
 
     def attempt() -> Memory:
@@ -55,7 +56,20 @@ def send(
     sent = limits.persist(agent, attempt)
     if reply_to and asked["topic"] in agent.addresses:
         acknowledge(agent, reply_to)
-    return mailbox.shown(sent)
+    return mailbox.shown(sent) | _if_nobody_has(to, agent.entries)
+
+
+def _if_nobody_has(address: str, entries: EntryStore) -> Json:
+    """A misspelt address would wait unseen. An absent reader's looks the same, so only warn."""
+    if address in (HUMAN, EVERYONE):
+        return {}
+    for other in agents.listed(entries):
+        if address in (other[name] for name in ("id", "name", "role", "client")):
+            return {}
+    return {
+        "warning": f"No agent here has gone by {address} lately, so nobody may read it. "
+        f"The user is `{HUMAN}`, and everyone is `{EVERYONE}`."
+    }
 
 
 def receive(agent: Agent, limit: int = PAGE) -> Json:

@@ -40,7 +40,9 @@ def send(
     vault: Vault,
     text: Annotated[str, "Up to 4,000 characters."],
     *,
-    to: Annotated[str | None, "An id, name, role, client or human. Default: all."] = None,
+    to: Annotated[
+        str | None, "An id, name, role or client; human is the user. Default: all."
+    ] = None,
     kind: Annotated[messages.Kind, "Default: note."] = "note",
     reply_to: Annotated[str | None, "A message's id; goes to its sender."] = None,
     team: Team = None,
@@ -54,7 +56,7 @@ def send(
 def read(
     vault: Vault,
     *,
-    after: Annotated[int | None, "Instead, the whole channel after this seq."] = None,
+    after: Annotated[int | None, "Instead, everyone's messages after this seq; 0 for all."] = None,
     acknowledge: Annotated[list[str] | None, "Ids of messages you have dealt with."] = None,
     me: Me = None,
 ) -> Json:
@@ -103,9 +105,9 @@ def work(
     vault: Vault,
     action: Annotated[working.Action, "Only the holder can extend, release, done or fail."],
     *,
-    id: Annotated[str | None, "Omit to claim the next ready task."] = None,
+    id: Annotated[str | None, "Required, except to claim the next ready task."] = None,
     note: Annotated[str, "The result, or a comment."] = "",
-    lease_seconds: Annotated[int, "Then others may claim it. Default: 1800."] = (
+    lease_seconds: Annotated[int, "How long a claim lasts. Default: 1800."] = (
         working.LEASE_SECONDS
     ),
     assignee: Annotated[str | None, "Reassign."] = None,
@@ -113,10 +115,13 @@ def work(
     board: Board = None,
     me: Me = None,
 ) -> Json:
-    """Claim a task, so that nobody else does it; then finish it. Edit adds a comment."""
+    """Claim a task, so that nobody else does it. Extend before the lease ends. Finish with done or
+    fail, and a note. Edit comments, reassigns or changes priority."""
     agent = identity.caller(vault, me)
     if id:
         return working.act(agent, id, action, note, lease_seconds, assignee, priority)
     if action == "claim" and not (note or assignee or priority):
         return working.claim_next(agent, board, lease_seconds)
-    raise UsageError("Give the task's id.")
+    if action == "claim":
+        raise UsageError("To claim the next task, omit note, assignee and priority. Or give an id.")
+    raise UsageError("Give the task's id. kemory_list_tasks shows who holds which.")

@@ -19,7 +19,8 @@ def presence(agent: Json) -> str:
 
 
 def sent(message: Json) -> str:
-    return f"Sent {message['id'][:8]} to {message['to']}. It waits until it is read."
+    outlook = message.get("warning", "It waits until it is read.")
+    return f"Sent {message['id'][:8]} to {message['to']}. {outlook}"
 
 
 def received(result: Json) -> str:
