@@ -34,6 +34,12 @@ def get(name: str) -> str:
     return _SWITCH.get(value.strip().lower(), DEFAULTS[name]) if _is_switch(name) else value
 
 
+def unless_none(name: str) -> str:
+    """Empty if the setting is `none`."""
+    value = get(name).strip()
+    return "" if value.lower() == "none" else value
+
+
 def saved(name: str) -> str:
     return str(_read().get(name, DEFAULTS[name]))
 

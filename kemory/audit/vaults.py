@@ -52,7 +52,7 @@ def fix(environment: Environment) -> tuple[int, list[str]]:
             changed = leaks.redact(database, "cli")
             database.scrub()
             if changed:
-                bulk.embed_all(Meaning(database), lambda *_: None)
+                bulk.embed_all(Meaning(database).vectors(), lambda *_: None)
     if environment.is_embedded:
         return changed, []
     try:

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from kemory import project, text
+from kemory import extras, project, text
 from kemory.cli import output, patching
 from kemory.cli.output import JsonFlag
 from kemory.cli.progress import progress_bar
@@ -29,7 +29,7 @@ def index(
     json: JsonFlag = False,
 ) -> None:
     """Bring the index up to date. Every search does this too."""
-    _require_extra()
+    extras.require("code")
     from kemory.toolsets.code import upkeep
     from kemory.vault.search import model
 
@@ -87,7 +87,7 @@ def outline(
 @app.command()
 def status(json: JsonFlag = False) -> None:
     """Show what the index holds."""
-    _require_extra()
+    extras.require("code")
     from kemory.toolsets.code import upkeep
 
     held = upkeep.status(project.find())
@@ -100,7 +100,7 @@ def serve(
     json: JsonFlag = False,
 ) -> None:
     """Answer searches over HTTP, on this machine only."""
-    _require_extra("starlette", "uvicorn")
+    extras.require("code", "starlette", "uvicorn")
     from kemory.toolsets.code import files, http
 
     vault = _vault()
@@ -129,15 +129,9 @@ def _vault() -> Vault:
         return output.vault()
 
 
-def _require_extra(*more: str) -> None:
-    from kemory.toolsets.code import extra
-
-    extra.require(*more)
-
-
 def _announce_first_index() -> None:
     """The search would build it anyway, but with no sign of life."""
-    _require_extra()
+    extras.require("code")
     if output.is_interactive():
         from kemory.toolsets.code import upkeep
 

@@ -143,7 +143,7 @@ def _import_prompts(
             with progress_bar() as progress:
                 added = past.keep(found, progress)
                 if environment.is_embedded:
-                    bulk.embed_all(Meaning(destination.database), progress)
+                    bulk.embed_all(Meaning(destination.database).vectors(), progress)
             sent = "" if environment.is_embedded else " They are being sent in the background."
             output.note(f"Imported {text.count(added, 'prompt')}.{sent}")
         elif not unasked:

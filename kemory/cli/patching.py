@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from kemory import project, text
+from kemory import extras, project, text
 from kemory.cli import answers, output, person
 from kemory.cli.output import JsonFlag
 from kemory.errors import Forbidden, UsageError
@@ -110,9 +110,7 @@ def _undo(root: Path) -> None:
 
 
 def _root() -> Path:
-    from kemory.toolsets.code import extra
-
-    extra.require()
+    extras.require("code")
     from kemory.toolsets.code import files
 
     return Path(files.root_of(project.find()))

@@ -1,17 +1,15 @@
 """`kemory server run`."""
 
 from dataclasses import replace
-from importlib.util import find_spec
 from typing import Annotated, Any
 
 import typer
 
+from kemory import extras
 from kemory.cli import output, server_admin
-from kemory.errors import KemoryError, UsageError
+from kemory.errors import UsageError
 from kemory.server.options import Options
 from kemory.toolsets import catalog
-
-_EXTRA = ("fastapi", "limits", "mcp", "prometheus_client", "psycopg", "uvicorn")
 
 app = typer.Typer(help="Run a vault for a team, and manage its users.")
 
@@ -23,10 +21,7 @@ def _option(name: str, metavar: str, help: str, **more: Any) -> Any:
 
 @app.callback()
 def require_extra() -> None:
-    if not all(map(find_spec, _EXTRA)):
-        from kemory.connect import origin
-
-        raise KemoryError(origin.needs_extra("server", "kemory server"))
+    extras.require("server")
 
 
 @app.command()

@@ -57,20 +57,11 @@ def fetch(name: str, progress: Progress) -> model.Model:
 
 
 def fill(ready: model.Model, progress: Progress) -> int:
+    from kemory.vault import bulk
     from kemory.vault.search.vectors import Vectors
 
     with closing(Database()) as database:
-        vectors = Vectors(database, ready)
-        vectors.adopt()
-        total, done = vectors.backlog(), 0
-
-        def advance(count: int) -> None:
-            nonlocal done
-            done += count
-            progress("Indexing memories", done, total)
-
-        vectors.fill_all(advance)
-        return done
+        return bulk.embed_all(Vectors(database, ready), progress)
 
 
 def _verify(found: model.Model) -> model.Model:

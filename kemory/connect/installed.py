@@ -20,10 +20,16 @@ def invocation(host: Host) -> Invocation | None:
     """None if it has no hooks that `connect` wrote for this state folder."""
     for argv in _commands(host):
         given, _ = flags.take(argv, ("env", "home"), {})
-        home = os.path.realpath(os.path.expanduser(given.get("home", "~/.kemory")))
-        if "env" in given and os.path.isabs(argv[0]) and home == os.path.realpath(paths.state()):
+        if "env" in given and os.path.isabs(argv[0]) and not other_home(argv):
             return Invocation(argv[0], environments.choose(given["env"]))
     return None
+
+
+def other_home(argv: list[str]) -> str | None:
+    """The state folder that a command line uses, if it is not this run's."""
+    given, _ = flags.take(argv, ("home",), {})
+    home = os.path.expanduser(given.get("home", "~/.kemory"))
+    return home if os.path.realpath(home) != os.path.realpath(paths.state()) else None
 
 
 def _commands(host: Host) -> list[list[str]]:

@@ -68,18 +68,24 @@ def preview(edit: Edit) -> Change:
 
 
 def apply(edit: Edit) -> Change:
+    target = _target(edit.path)
+    with _refusing(edit.path), locked(target, f"editing {edit.path}"):
+        return _apply_locked(edit, target)
+
+
+@contextmanager
+def locked(path: Path, doing: str) -> Iterator[None]:
+    """Keep other kemory processes from a real path."""
     from filelock import FileLock, Timeout
 
-    target = _target(edit.path)
-    with _refusing(edit.path):
-        lock = Path(paths.private_folder("locks"), f"{state_name(target)}.lock")
-        try:
-            with FileLock(lock, timeout=LOCK_SECONDS, mode=0o600):
-                return _apply_locked(edit, target)
-        except Timeout as error:
-            raise Conflict(
-                f"Another kemory is still editing {edit.path}. Try again when it has finished."
-            ) from error
+    lock = Path(paths.private_folder("locks"), f"{state_name(path)}.lock")
+    try:
+        with FileLock(lock, timeout=LOCK_SECONDS, mode=0o600):
+            yield
+    except Timeout:
+        raise Conflict(
+            f"Another kemory is still {doing}. Try again when it has finished."
+        ) from None
 
 
 def _apply_locked(edit: Edit, target: Path) -> Change:

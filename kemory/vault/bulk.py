@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from kemory import clock, paths
 from kemory.vault import records, scope
@@ -12,7 +13,9 @@ from kemory.vault.database import Database, Row, slots
 from kemory.vault.history import EVENT, events_of
 from kemory.vault.interface import Json, Memory, Progress
 from kemory.vault.search import index
-from kemory.vault.search.meaning import Meaning
+
+if TYPE_CHECKING:  # It needs the `semantic` extra.
+    from kemory.vault.search.vectors import Vectors
 
 _IDENTITY = (
     *("content", "kind", "project", "namespace", "session_id", "occurred_at", "status"),
@@ -78,17 +81,20 @@ def _announced() -> Iterator[None]:
         sign.unlink(missing_ok=True)
 
 
-def embed_all(meaning: Meaning, progress: Progress) -> None:
-    if vectors := meaning.vectors():
-        vectors.adopt()
-        done, total = 0, vectors.backlog()
+def embed_all(vectors: "Vectors | None", progress: Progress) -> int:
+    """How many records got a vector. Without a model, none do."""
+    if vectors is None:
+        return 0
+    vectors.adopt()
+    done, total = 0, vectors.backlog()
 
-        def advance(count: int) -> None:
-            nonlocal done
-            done += count
-            progress("Embedding", done, total)
+    def advance(count: int) -> None:
+        nonlocal done
+        done += count
+        progress("Indexing memories", done, total)
 
-        vectors.fill_all(advance)
+    vectors.fill_all(advance)
+    return done
 
 
 class _Arrival:

@@ -44,7 +44,7 @@ def prepare(fields: Json, *, redact: bool = True) -> tuple[Draft, bool]:
     }
     for name, limit in _MAX_LENGTHS.items():
         if name in given:
-            given[name] = _within(name, given[name], limit)
+            given[name] = checked_text(name, given[name], limit)
     _check(given)
     if "occurred_at" in given:
         given["occurred_at"] = clock.parse(given["occurred_at"])
@@ -65,10 +65,10 @@ def in_range(name: str, value: float, lowest: float, highest: float) -> None:
         raise UsageError(f"{name} must be from {lowest:,} to {highest:,}, not {value:,}.")
 
 
-def _within(name: str, value: object, limit: int) -> str:
+def checked_text(name: str, value: object, limit: int, *, needed: bool = True) -> str:
     if not isinstance(value, str):
         raise UsageError(f"The {name} must be text.")
-    if not value.strip():
+    if needed and not value.strip():
         raise UsageError(f"The {name} is empty.")
     if len(value) > limit:
         raise UsageError(f"The {name} is longer than the limit of {limit:,} characters.")
@@ -92,7 +92,7 @@ def _check(fields: Json) -> None:
     if not isinstance(tags, list) or not all(isinstance(tag, str) for tag in tags):
         raise UsageError("metadata.tags must be a list of strings.")
     try:
-        _within("metadata", json.dumps(metadata, allow_nan=False), MAX_METADATA)
+        checked_text("metadata", json.dumps(metadata, allow_nan=False), MAX_METADATA)
     except ValueError:
         raise UsageError("The metadata holds NaN or Infinity, which JSON cannot.") from None
 

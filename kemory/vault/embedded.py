@@ -201,7 +201,7 @@ class EmbeddedVault:
 
         counts = bulk.add_all(self.database, batches, total, progress)
         if not self.database.viewer:  # A server embeds in the background.
-            bulk.embed_all(self.meaning, progress)
+            bulk.embed_all(self.meaning.vectors(), progress)
         return counts
 
     def note_recall(self, entry_point: str, memories: list[Memory], *, matched: bool) -> None:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from kemory import flags, paths
 from kemory.auth import environments
 from kemory.auth.environments import Environment
 from kemory.connect import (
@@ -14,6 +13,7 @@ from kemory.connect import (
     entries,
     hook_scripts,
     hooks,
+    installed,
     launcher,
     locations,
     operations,
@@ -63,12 +63,8 @@ class Wiring:
     @property
     def other_home(self) -> str | None:
         """The state folder that the client uses, if it is not this run's."""
-        for entry in self.entries:
-            given, _ = flags.take(list(entry.argv), ("home",), {})
-            home = os.path.expanduser(given.get("home", "~/.kemory"))
-            if os.path.realpath(home) != os.path.realpath(paths.state()):
-                return home
-        return None
+        homes = (installed.other_home(list(entry.argv)) for entry in self.entries)
+        return next(filter(None, homes), None)
 
     @property
     def environments(self) -> list[Environment]:

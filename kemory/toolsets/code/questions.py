@@ -3,9 +3,9 @@
 from contextlib import suppress
 from typing import Annotated
 
-from kemory import text
+from kemory import extras, text
 from kemory.errors import KemoryError, NotFound
-from kemory.toolsets.code import budget, extra, recorded
+from kemory.toolsets.code import budget, recorded
 from kemory.toolsets.code import search as searching
 from kemory.toolsets.journal.files import overlap, relative
 from kemory.vault.interface import Json, Vault
@@ -48,7 +48,7 @@ def symbol(
 ) -> Json:
     """Where a symbol is defined, then the other lines that hold its name."""
     name = searching.checked(name, 1, max_tokens)
-    extra.require()
+    extras.require("code")
     from kemory.toolsets.code import indexing, names
 
     uses = indexing.current(vault.project, lambda index: names.uses(index, name), patience)
@@ -64,7 +64,7 @@ def outline(
 ) -> Json:
     """The definitions in a file or folder, with their lines."""
     searching.checked(path.strip() or ".", 1, max_tokens)
-    extra.require()
+    extras.require("code")
     from kemory.toolsets.code import indexing, store
 
     wanted = relative([text.well_formed(path)], vault.project) or ["."]

@@ -1,9 +1,9 @@
 """Searching a repository."""
 
-from kemory import text
+from kemory import extras, text
 from kemory.errors import UsageError
 from kemory.project import Project
-from kemory.toolsets.code import budget, extra
+from kemory.toolsets.code import budget
 from kemory.vault import drafts
 from kemory.vault.interface import Json
 
@@ -22,7 +22,7 @@ def search(
 ) -> list[Json]:
     """The best chunks, as the files are now."""
     query = checked(query, limit, max_tokens)
-    extra.require()
+    extras.require("code")
     from kemory.toolsets.code import indexing, meaning, ranking
 
     rows = indexing.current(

@@ -3,11 +3,10 @@
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from importlib.util import find_spec
 
-from kemory import config, redaction, text
+from kemory import config, extras, redaction, text
 from kemory.auth import urls
-from kemory.errors import KemoryError, MissingExtra, UsageError
+from kemory.errors import KemoryError, UsageError
 from kemory.toolsets.models.providers import LEVELS, PROVIDERS
 from kemory.toolsets.models.replies import Message, Reply
 
@@ -95,7 +94,7 @@ class Model:
 
     def ready(self) -> str:
         """Its key, which the user's own server may do without. Raises if it cannot be asked."""
-        require_extra()
+        extras.require("models")
         for variable in self.key_variables:
             if key := os.environ.get(variable, "").strip():
                 if not (key.isascii() and key.isprintable()):
@@ -107,14 +106,8 @@ class Model:
         return ""
 
 
-def require_extra() -> None:
-    if not find_spec("openai"):
-        raise MissingExtra("models", "Asking a model")
-
-
 def configured() -> str:
-    spec = config.get(SETTING).strip()
-    return "" if spec.lower() == "none" else spec
+    return config.unless_none(SETTING)
 
 
 def checked_url(url: str) -> str:

@@ -3,11 +3,11 @@
 import threading
 from collections.abc import Callable
 
-from kemory import redaction
+from kemory import extras, redaction
 from kemory.errors import KemoryError, UsageError
 from kemory.toolsets import notes
 from kemory.toolsets.models import answering, evidence, replies
-from kemory.toolsets.models.client import Model, require_extra
+from kemory.toolsets.models.client import Model
 from kemory.vault.interface import Json
 
 MAX_MODELS = 8
@@ -23,7 +23,7 @@ def panel(specs: list[str], base_url: str | None = None, key_advice: str = "") -
     models = list(dict.fromkeys(Model.chosen(spec, base_url, key_advice) for spec in named))
     if not 2 <= len(models) <= MAX_MODELS:
         raise UsageError(f"Name 2 to {MAX_MODELS} different models, each as provider:model.")
-    require_extra()
+    extras.require("models")
     return models
 
 

@@ -2,8 +2,7 @@
 
 import json
 from base64 import b64decode, b64encode
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from pathlib import Path
 
@@ -129,16 +128,8 @@ def _backup(change: FileChange) -> Json:
     return {"path": change.name, "before": before, "after": after, "mode": change.mode}
 
 
-@contextmanager
-def _alone(root: Path) -> Iterator[None]:
-    from filelock import FileLock, Timeout
-
-    lock = Path(paths.private_folder("locks"), f"{state_name(root)}.lock")
-    try:
-        with FileLock(lock, timeout=editing.LOCK_SECONDS, mode=0o600):
-            yield
-    except Timeout:
-        raise Conflict("Another kemory is patching this repository. Try again.") from None
+def _alone(root: Path) -> AbstractContextManager[None]:
+    return editing.locked(root, "patching this repository")
 
 
 def _file(root: Path, kind: str) -> Path:

@@ -60,8 +60,7 @@ def is_supported() -> bool:
 
 def chosen() -> str:
     """A name on Hugging Face or a folder. Empty if the user wants none."""
-    name = config.get(SETTING)
-    return "" if name.lower() == "none" else name
+    return config.unless_none(SETTING)
 
 
 def installed(name: str | None = None) -> Model | None:
