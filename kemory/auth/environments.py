@@ -117,7 +117,7 @@ def last_used() -> str:
     """The name that `make_default` saved, or "" before the first connect or login."""
     try:
         with open(paths.state("default-env"), encoding="utf-8-sig", errors="replace") as file:
-            return file.read().strip()
+            return file.read(reading.MAX_BYTES).strip()
     except FileNotFoundError:
         return ""
 

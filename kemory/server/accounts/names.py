@@ -19,7 +19,9 @@ def name(given: str) -> str:
 
 def email(given: str) -> str:
     address = _lower_ascii(given.strip())
-    is_plain = len(address) <= _MAX_EMAIL and address.isprintable()
+    if len(address) > _MAX_EMAIL:
+        raise UsageError(f"An email address may have {_MAX_EMAIL} characters.")
+    is_plain = address.isprintable()
     if not (is_plain and re.fullmatch(rf"[^@\s<>,;]+@{_DOMAIN}", address)):
         raise UsageError(f"{given[:80]!r} is not an email address, such as ada@example.com.")
     return address
