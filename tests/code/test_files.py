@@ -72,3 +72,25 @@ def test_files_as_people_save_them(repo, encoding):
     write(repo, {"Old Café.PY": "x = 1\r\n\x0c\r\ndef café():\r\n    pass\r\n".encode(encoding)})
     best = found("café")[0]
     assert (best["symbol"], best["start_line"], best["end_line"]) == ("café", 3, 4)
+
+
+@pytest.mark.skipif(not GIT, reason="needs git")
+@pytest.mark.parametrize(("version", "hashes"), [(2, "sha1"), (3, "sha256"), (4, "sha1")])
+def test_what_git_tracks_is_read_although_ignored(home, version, hashes):
+    root, dice = home / "tree", random.Random(version)
+    wanted = ["a.log", f"out/{'d' * 200}/é.py", *(f"out/{'n' * n}" for n in range(1, 10))]
+    private = [".env", "out/mine.txt"]
+    write(root, dict.fromkeys([*wanted, *private, "b.log", "out/new", "out/more/new"], "x"))
+    write(root, {".gitignore": "*.log\nout/\n.*", ".kemoryignore": "mine.*"})
+    for command in (
+        ["init", "-q", f"--object-format={hashes}"],
+        ["add", "-f", *wanted, *private],
+        ["update-index", "--skip-worktree" if version > 2 else "--no-skip-worktree", "a.log"],
+        ["update-index", f"--index-version={version}"],
+    ):
+        subprocess.run([GIT, *command], cwd=root, check=True)
+    assert files.listed(str(root)) == sorted(wanted)
+    whole = (root / ".git/index").read_bytes()
+    for at in dice.sample(range(len(whole)), 40):
+        write(root, {".git/index": whole[:at] + dice.randbytes(dice.choice([0, 300]))})
+        assert set(files.listed(str(root))) <= set(wanted)

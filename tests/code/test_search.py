@@ -1,5 +1,6 @@
 import json
 import os
+import random
 import shutil
 import socket
 import sys
@@ -163,3 +164,26 @@ def test_copies_do_not_crowd_out_other_results(repo, query):
     write(repo, {f"copy{n}/a.py": "def pack(boxes): return boxes" for n in range(12)})
     write(repo, {"tests/other.py": "def pack(): pass"})
     assert paths(query)[:2] == ["copy0/a.py", "tests/other.py"]
+
+
+def test_an_index_that_followed_edits_is_like_a_new_one(repo):
+    dice = random.Random(1)
+    parts = [
+        "def pack(): pass\n",
+        "def pack(box): box\n",
+        "class Box:\n  pack = 1\n",
+        "\n",
+        "box\n",
+    ]
+
+    def held(index):
+        indexing.catch_up(index, str(repo))
+        found = "SELECT path, start_line, end_line, symbol, kind, text, score FROM chunks JOIN"
+        found += " (SELECT rowid AS id, rank AS score FROM words('pack OR box')) USING (id)"
+        return [sorted(map(tuple, index.execute(q))) for q in (found, "SELECT * FROM definitions")]
+
+    for _ in range(4):
+        for _ in range(3):
+            write(repo, {"a.py": "".join(dice.choices(parts, k=6))})
+            followed = store.use(str(repo), held)
+        assert followed == store.use(str(repo), held, anew=True)

@@ -13,7 +13,7 @@ from tests.conftest import eventually
 
 def test_indexing_that_takes_too_long_goes_on_in_the_background(repo):
     write(repo, {"third.py": "def late(): pass"})
-    with pytest.raises(Unavailable, match="2 of 3 files are left"):
+    with pytest.raises(Unavailable, match="1 file done, 2 to go"):
         found("late", patience=0)
     eventually(lambda: store.use(str(repo), lambda index: store.count(index, "files")) == 3)
     assert paths("late") == ["third.py"]
@@ -21,8 +21,8 @@ def test_indexing_that_takes_too_long_goes_on_in_the_background(repo):
 
 def test_whoever_waits_for_the_indexer_hears_how_far_it_is(repo):
     state.private_folder(store.FOLDER)
-    store.note_progress(str(repo), "7 of 9 files are left")
-    with FileLock(f"{store.location(str(repo))}.lock"), pytest.raises(Unavailable, match="7 of 9"):
+    store.note_progress(str(repo), "7 files done")
+    with FileLock(f"{store.location(str(repo))}.lock"), pytest.raises(Unavailable, match="7 files"):
         found("cart", patience=0.01)
 
 

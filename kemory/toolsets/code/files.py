@@ -9,10 +9,11 @@ from functools import lru_cache
 from kemory import paths, redaction, text
 from kemory.errors import UsageError
 from kemory.project import Project
-from kemory.toolsets.code import ignoring
+from kemory.toolsets.code import ignoring, tracking
 
 MAX_BYTES = 1 << 20
-IGNORE_FILES = (".gitignore", ".kemoryignore")
+OWN_IGNORE_FILE = ".kemoryignore"
+IGNORE_FILES = (".gitignore", OWN_IGNORE_FILE)
 
 NEVER = re.compile(
     r"""(?ix)
@@ -42,17 +43,24 @@ def listed(root: str) -> list[str]:
 
 def walk(root: str) -> Iterator[tuple[str, os.stat_result]]:
     """Binaries are among these. No link is followed: a target inside has a name of its own."""
-    state = os.path.realpath(paths.state())
-    waiting = [("", os.fspath(root), ignoring.outer_rules(root))]
+    state, tracked = os.path.realpath(paths.state()), tracking.paths(root)
+    own: ignoring.Rules = ()  # Unlike git's rules, ours also hold for what it tracks.
+    waiting = [("", os.fspath(root), ignoring.outer_rules(root), own, False)]
     while waiting:
-        folder, place, rules = waiting.pop()
+        folder, place, rules, own, is_in_ignored = waiting.pop()
         entries = _entries(place)
         if place == state or (folder and "pyvenv.cfg" in entries):
             continue
         for name in IGNORE_FILES:
             if name in entries:
                 rules += ((folder, ignoring.text_of(entries[name].path)),)
-        for name in _wanted(rules, folder, tuple(entries)):
+        if OWN_IGNORE_FILE in entries:
+            own += rules[-1:]
+        for name, is_ignored in _allowed(rules, folder, tuple(entries)):
+            if (is_ignored := is_ignored or is_in_ignored) and (
+                folder + name not in tracked or ignoring.is_ignored(own, folder, name)
+            ):
+                continue
             try:
                 status = entries[name].stat(follow_symlinks=False)
             except OSError:
@@ -61,7 +69,7 @@ def walk(root: str) -> Iterator[tuple[str, os.stat_result]]:
                 if status.st_size <= MAX_BYTES:
                     yield folder + name, status
             elif not getattr(status, "st_reparse_tag", 0) & 0x20000000:  # A Windows junction.
-                waiting.append((folder + name, entries[name].path, rules))
+                waiting.append((folder + name, entries[name].path, rules, own, is_ignored))
 
 
 def read(root: str, path: str) -> bytes | None:
@@ -106,11 +114,10 @@ def _entries(place: str) -> dict[str, os.DirEntry[str]]:
 
 
 @lru_cache(50_000)  # Every search asks again about every folder.
-def _wanted(rules: ignoring.Rules, folder: str, names: tuple[str, ...]) -> list[str]:
+def _allowed(rules: ignoring.Rules, folder: str, names: tuple[str, ...]) -> list[tuple[str, bool]]:
+    """Each with whether the rules ignore it."""
     return [
-        name
+        (name, ignoring.is_ignored(rules, folder, name))
         for name in sorted(names)
-        if not NEVER.fullmatch(name)
-        and name == text.well_formed(name)
-        and not ignoring.is_ignored(rules, folder, name)
+        if not NEVER.fullmatch(name) and name == text.well_formed(name)
     ]

@@ -23,10 +23,10 @@ Result = TypeVar("Result")
 FOLDER = "code"
 WAIT_SECONDS = 600
 # Removing a row from `words` needs the very terms that went in.
-_FORMAT = f"2 {__version__} {unicodedata.unidata_version}"
+_FORMAT = f"3 {__version__} {unicodedata.unidata_version}"
 _SCHEMA = """
 CREATE TABLE facts (name TEXT PRIMARY KEY, value);
-CREATE TABLE files (path TEXT PRIMARY KEY, stamp TEXT, digest INTEGER, is_text INTEGER);
+CREATE TABLE files (path TEXT PRIMARY KEY, stamp INTEGER, digest INTEGER, is_text INTEGER);
 CREATE TABLE chunks (
     id INTEGER PRIMARY KEY, path TEXT, start_line INTEGER, end_line INTEGER, symbol TEXT,
     kind TEXT, digest INTEGER, text TEXT
@@ -81,8 +81,8 @@ def note(index: Index, **facts: object) -> None:
     index.executemany("REPLACE INTO facts VALUES (?, ?)", facts.items())
 
 
-def count(index: Index, rows: str) -> int:
-    return int(index.execute(f"SELECT count(*) FROM {rows}").fetchone()[0])
+def count(index: Index, rows: str, *values: object) -> int:
+    return int(index.execute(f"SELECT count(*) FROM {rows}", values).fetchone()[0])
 
 
 def digest(content: bytes) -> int:
