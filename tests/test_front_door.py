@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from kemory.cli import app
+from kemory.cli import app, output
 
 
 def test_alone_it_names_each_next_step_and_creates_nothing(kemory, home):
@@ -41,6 +41,28 @@ def test_the_table_has_every_command_of_its_modules():
 
 def test_a_typo_gets_a_suggestion(kemory):
     assert "Did you mean 'recall'? See" in kemory("recal", status=2).stderr
+    assert "Did you mean `kemory recall`?" in kemory("search", "x", status=2).stderr
+    assert "See `kemory journal --help`." in kemory("journal", status=2).stderr
+
+
+def test_an_empty_recall_in_a_project_points_to_the_others(kemory, make_repo):
+    assert "--all-projects" in kemory("recall", "x", cwd=make_repo("shop")).stderr
+    assert "--all-projects" not in kemory("recall", "x").stderr
+
+
+def test_on_a_terminal_prose_wraps_at_words_but_commands_stay_whole(monkeypatch, capsys):
+    for name, value in {"TTY_COMPATIBLE": "1", "COLUMNS": "30", "TERM": "xterm"}.items():
+        monkeypatch.setenv(name, value)
+    output.warn("The model is missing, so run `kemory doctor --fix` soon.")
+    output.warn("It needs an extra. Get it with: uv tool install --reinstall-package kemory .x")
+    assert capsys.readouterr().err.splitlines() == [
+        "\x1b[1;33mWarning: \x1b[0mThe model is missing,",
+        "so run `kemory doctor --fix`",
+        "soon.",
+        "\x1b[1;33mWarning: \x1b[0mIt needs an extra.",
+        "Get it with:",
+        "uv tool install --reinstall-package kemory .x",
+    ]
 
 
 def test_a_command_loads_no_other_commands_module():

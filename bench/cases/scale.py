@@ -82,10 +82,10 @@ def warm_recall(bench, bridge, name, asked, size):
     return row
 
 
-def give_vectors(bench):
+def give_vectors(bench, really_embedded=REALLY_EMBEDDED):
     """Embedding a million notes takes an hour, so the older ones get made-up vectors."""
     vault = sqlite3.connect(f"{bench.env['KEMORY_HOME']}/vault.db")
-    older = [seq for (seq,) in vault.execute("SELECT seq FROM records")][:-REALLY_EMBEDDED]
+    older = [seq for (seq,) in vault.execute("SELECT seq FROM records")][:-really_embedded]
     hide = f"UPDATE records SET status = ? WHERE seq <= {max(older, default=0)}"
     with vault:
         vault.execute(hide, ("forgotten",))

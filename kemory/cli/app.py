@@ -79,6 +79,15 @@ HELP = {
     ],
 }
 MODULES = {name: module for rows in HELP.values() for name, module, _ in rows}
+# What other tools call it, which no likeness of spelling would find.
+GUESSES = {
+    "help": "kemory --help",
+    "status": "kemory",
+    "add": "kemory remember",
+    "search": "kemory recall",
+    "rm": "kemory forget",
+    "delete": "kemory forget",
+}
 
 
 @cache
@@ -105,6 +114,11 @@ class _Tree(TyperGroup):
     def __init__(self, **settings: Any) -> None:
         settings["commands"] = _Commands()
         super().__init__(**settings)
+
+    def resolve_command(self, ctx: Any, args: list[str]) -> Any:
+        if (meant := GUESSES.get(args[0])) and not ctx.resilient_parsing:
+            raise UsageError(f"No such command {args[0]!r}. Did you mean `{meant}`?")
+        return super().resolve_command(ctx, args)
 
     def format_options(self, ctx: Any, formatter: Any) -> None:
         width = max(map(len, MODULES))
@@ -188,7 +202,8 @@ def run(arguments: list[str], flags: dict[str, str]) -> int:
         return process.INTERRUPTED
     except typer.TyperException as error:
         is_text = getattr(error, "option_name", "").strip() == "-"
-        advice = "Put -- before text that starts with a dash." if is_text else "See --help."
+        see = f"See `{' '.join(['kemory', *output.options.command.split()])} --help`."
+        advice = "Put -- before text that starts with a dash." if is_text else see
         problem = error.format_message().rstrip(". ")
         return _fail(UsageError(f"{problem}{'' if problem.endswith('?') else '.'} {advice}"))
     except BrokenPipeError:

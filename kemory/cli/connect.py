@@ -13,6 +13,7 @@ from kemory.auth import environments
 from kemory.cli import choosing, cloud, embeddings, importing, output, restarting, signing_in
 from kemory.cli import outcomes as report
 from kemory.cli.choosing import Scope
+from kemory.cli.progress import working
 from kemory.errors import UsageError
 
 if TYPE_CHECKING:
@@ -71,7 +72,8 @@ def connect(
     consent = restarting.consent(yes)
     outcomes = operations.connect(chosen, invocation, dry_run=dry_run, consent=consent)
     if not dry_run:
-        operations.check(chosen, outcomes, environment.name)
+        with working("Launching what was written"):
+            operations.check(chosen, outcomes, environment.name)
         if not all(outcome.error for outcome in outcomes):
             environments.make_default(environment)
             if environment.is_embedded:

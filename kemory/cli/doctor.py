@@ -9,10 +9,12 @@ from rich.table import Column, Table
 
 from kemory import __version__
 from kemory.cli import output, restarting
+from kemory.cli.progress import working
 from kemory.errors import KemoryError
 from kemory.text import count
 
 if TYPE_CHECKING:
+    from kemory.connect.desktop import Consent
     from kemory.connect.doctor.examination import Report
     from kemory.connect.doctor.findings import Repair
 
@@ -29,16 +31,14 @@ def doctor(
     strict: Annotated[bool, typer.Option("--strict", help="Exit 1 if a check fails.")] = False,
 ) -> None:
     """Test the vault, the sign-in and every client, and name the fix for each failure."""
-    from kemory.connect.doctor.examination import examine
-
     consent = restarting.consent(yes)
-    report = examine(output.options.env, consent)
+    report = _examine(consent)
     made = []
     if fix and report.repairs:
         _show_plan(report)
         output.confirm(f"Make {count(len(report.repairs), 'repair')}?", yes=yes)
         made = [_make(repair) for repair in report.repairs]
-        report = examine(output.options.env, consent)
+        report = _examine(consent)
     elif fix:
         output.note("There is nothing that --fix can repair.")
     checks = [
@@ -51,6 +51,13 @@ def doctor(
     output.result(data | {"ok": not report.failures} | repairs, lambda: _show(report))
     if strict and report.failures:
         raise typer.Exit(1)
+
+
+def _examine(consent: Consent) -> Report:
+    from kemory.connect.doctor.examination import examine
+
+    with working("Checking"):
+        return examine(output.options.env, consent)
 
 
 def _show_plan(report: Report) -> None:

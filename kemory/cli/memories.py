@@ -127,7 +127,10 @@ def recall(
         every_page=every_page,
         entry_point="cli",
     )
-    output.result(page, lambda: views.page(page, offset, "No memory matches.", " ".join(query)))
+    nothing = "No memory matches."
+    if vault.project.name and not all_projects and own_servers.runs_our_vault(output.environment()):
+        nothing += " --all-projects searches your other projects too."
+    output.result(page, lambda: views.page(page, offset, nothing, " ".join(query)))
 
 
 @app.command()

@@ -7,6 +7,7 @@ made with `styled`.
 import atexit
 import json
 import os
+import re
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -38,6 +39,9 @@ class Options:
 
 
 options = Options()
+
+# A command in backticks; a command after a colon, which no full stop ends; or else a word.
+_UNBROKEN = re.compile(r"`[^`]*`\S*|(?<=: )(?!.*(?:: |[.?!]$)).+|\S+")
 
 
 def environment() -> environments.Environment:
@@ -87,7 +91,8 @@ def result(data: object, render: Callable[[], object] | None = None) -> None:
 
 
 def styled(text: str, style: str = "") -> Text:
-    return Text(printable(text), style=style)
+    # A span, because a Text's own style would also colour whatever is added to it.
+    return Text.assemble((printable(text), style))
 
 
 def show(content: RenderableType = "") -> None:
@@ -98,12 +103,12 @@ def show(content: RenderableType = "") -> None:
 def note(content: RenderableType = "") -> None:
     """A confirmation, a hint or progress. `--quiet` drops it."""
     if not options.quiet:
-        _print(console(stderr=True), content)
+        _say(content)
 
 
 def warn(message: str, label: str = "Warning") -> None:
     colour = "yellow" if label == "Warning" else "red"
-    _print(console(stderr=True), styled(f"{label}: ", f"bold {colour}") + styled(message))
+    _say(styled(f"{label}: ", f"bold {colour}") + styled(message))
 
 
 def table(columns: Sequence[str | Column], rows: Iterable[Sequence[str | Text]]) -> None:
@@ -150,6 +155,25 @@ def confirm(question: str, *, yes: bool = False) -> None:
         raise UsageError(f"{question} There is no terminal to ask on: pass --yes to agree.")
     if not typer.confirm(printable(question), err=True):
         raise Cancelled("Cancelled. Nothing was changed.")
+
+
+def _say(content: RenderableType) -> None:
+    screen = console(stderr=True)
+    line = styled(content) if isinstance(content, str) else content
+    if screen.is_terminal and isinstance(line, Text):
+        line.plain = "\n".join(_wrapped(part, screen.width) for part in line.plain.split("\n"))
+    _print(screen, line)
+
+
+def _wrapped(prose: str, width: int) -> str:
+    """With some spaces turned into line ends, but none inside what may be copied."""
+    if prose.startswith(" "):
+        return prose
+    characters, start = list(prose), 0
+    for word in _UNBROKEN.finditer(prose):
+        if word.end() - start > width and word.start() > start:
+            characters[word.start() - 1], start = "\n", word.start()
+    return "".join(characters)
 
 
 def _print(to: Console, content: RenderableType) -> None:

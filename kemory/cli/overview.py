@@ -15,6 +15,7 @@ from kemory import files, paths, text
 from kemory.cli import output, views
 from kemory.cli.memories import AllProjects
 from kemory.cli.output import JsonFlag
+from kemory.cli.progress import working
 from kemory.errors import KemoryError, UsageError
 from kemory.vault.interface import Json, UsageOrder
 
@@ -104,9 +105,10 @@ def export(
 
     def chunks() -> Iterator[bytes]:
         nonlocal count
-        for count, memory in enumerate(memories, 1):
-            yield b"[\n" if count == 1 else b",\n"
-            yield jsonlib.dumps(memory).encode()
+        with working("Exporting"):
+            for count, memory in enumerate(memories, 1):
+                yield b"[\n" if count == 1 else b",\n"
+                yield jsonlib.dumps(memory).encode()
         yield b"\n]\n" if count else b"[]\n"
 
     if out and out.resolve().is_relative_to(Path(paths.state()).resolve()):

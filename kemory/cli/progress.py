@@ -1,4 +1,4 @@
-"""A progress bar on a terminal, which shows the stage at hand."""
+"""Progress on a terminal: a bar which shows the stage at hand, or a spinner."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -29,3 +29,14 @@ def progress_bar() -> Iterator[Progress]:
             bar.update(task, completed=done, total=total or None)
 
         yield show
+
+
+@contextmanager
+def working(stage: str) -> Iterator[None]:
+    """For work whose length is unknown. Nothing inside may ask a question."""
+    screen = output.console(stderr=True)
+    if output.options.quiet or not screen.is_terminal:
+        yield
+        return
+    with screen.status(output.styled(stage)):
+        yield

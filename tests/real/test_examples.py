@@ -22,7 +22,9 @@ NOT_OFFLINE = {
 # What a person would answer at a terminal, or fill in.
 TYPED = {
     r"^kemory( --env \w+)? connect( --env \w+| --dry-run)?$": r"\g<0> --host all",
-    r"^kemory (uninstall|rules verify|rules retire|import --from|.* --fix).*": (r"\g<0> --yes"),
+    r"^kemory (uninstall|forget|rules verify|rules retire|import --from|.* --fix).*": (
+        r"\g<0> --yes"
+    ),
     r" --watch": "",
 }
 # What a page takes for granted, typed before the example that starts so.
