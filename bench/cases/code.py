@@ -59,9 +59,12 @@ def measure(bench, bridge, copies):
         return bench.kemory("code", "search", "make_archive", expect="shutil.py")
 
     size, process = f"{copies}× the library", psutil.Process(bridge.process.pid)
-    seconds, cpu = search(0), sum(process.cpu_times()[:2])
-    bench.kemory("--output", "json", "code", "status")
+    # By the command, since an agent's call gives up after 20 seconds.
+    before = os.times().children_user
+    seconds = bench.kemory("--output", "json", "code", "index")
+    cpu = os.times().children_user - before
     held = json.loads(bench.stdout)
+    check(held["indexed"] == held["files"] > 500 * copies, held)
     yield Row(
         f"{size}: first index, {held['files']:,} files in {held['chunks']:,} chunks",
         f"{seconds:.1f} s ({cpu:.1f} s of CPU), {held['bytes'] / 1e6:.0f} MB on disk",

@@ -10,7 +10,7 @@ import pytest
 
 from kemory import project
 from kemory.errors import MissingExtra, UsageError
-from kemory.toolsets.code import indexing, store
+from kemory.toolsets.code import bm25, indexing, store
 from tests.bridge.client import Bridge
 from tests.code.conftest import found, paths, write
 
@@ -187,3 +187,18 @@ def test_an_index_that_followed_edits_is_like_a_new_one(repo):
             write(repo, {"a.py": "".join(dice.choices(parts, k=6))})
             followed = store.use(str(repo), held)
         assert followed == store.use(str(repo), held, anew=True)
+
+
+def test_skipping_chunks_with_one_common_word_changes_no_score(repo, monkeypatch):
+    dice, vocabulary = random.Random(1), [f"w{number}" for number in range(30)]
+    odds = [1 / rank for rank in range(1, 31)]
+    bodies = (dice.choices(vocabulary, odds, k=dice.randint(2, 6)) for _ in range(400))
+    write(repo, {"a.py": "".join(f"def {name}(): {', '.join(rest)}\n" for name, *rest in bodies)})
+    queries = [" ".join(dice.sample(vocabulary, dice.randint(1, 5))) for _ in range(60)]
+
+    def scores(index):
+        return [bm25.best(index, query, most) for query in queries for most in (3, 40)]
+
+    unskipped = indexing.current(project.find(), scores, None)
+    monkeypatch.setattr(bm25, "COMMON", 30)
+    assert indexing.current(project.find(), scores, None) == unskipped

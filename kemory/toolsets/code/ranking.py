@@ -5,17 +5,15 @@ import sqlite3
 from collections.abc import Callable, Collection
 from itertools import islice
 
-from kemory.toolsets.code import names, words
+from kemory.toolsets.code import bm25, names, words
 from kemory.toolsets.code.store import Index
 from kemory.vault.database import slots
-from kemory.vault.search import terms
 
 # Given the candidates so far, the similarity to the query of those and of the nearest others.
 Similarities = Callable[[Collection[int]], dict[int, float]]
 
 CANDIDATES = 150
 MOST_DEFINITIONS = 1000
-SYMBOL_WEIGHT, PATH_WEIGHT = 4.0, 2.0  # Of a word there, beside one in the text.
 NAMED = 0.3  # For a definition that the query names among other words.
 FILE = 0.3  # For the file whose best chunks together score highest.
 MEANING = 2.0  # For the nearest chunk, where the best by words has 1.
@@ -40,7 +38,7 @@ _ASIDES = {
 def ranked(
     index: Index, query: str, limit: int, similarities: Similarities | None = None
 ) -> list[sqlite3.Row]:
-    scores = _by_words(index, query, max(CANDIDATES, limit))
+    scores = bm25.best(index, query, max(CANDIDATES, limit))
     if similarities and (near := similarities(scores)):
         low, high = min(near.values()), max(near.values())
         for chunk, similarity in near.items():
@@ -68,19 +66,6 @@ def ranked(
     originals = {row["text"]: row["id"] for row in reversed(rows)}
     rows.sort(key=lambda row: (-tiers.get(row["id"], 0), originals[row["text"]] != row["id"]))
     return rows[:limit]
-
-
-def _by_words(index: Index, query: str, most: int) -> dict[int, float]:
-    """From 0 to 1."""
-    spellings = {spelling for term in terms.of_query(query) for spelling in term.spellings}
-    if not spellings:
-        return {}
-    rows = index.execute(
-        "SELECT rowid, bm25(words, ?, ?, 1) AS score FROM words WHERE words MATCH ?"
-        " ORDER BY score LIMIT ?",
-        (SYMBOL_WEIGHT, PATH_WEIGHT, " OR ".join(map(words.quoted, sorted(spellings))), most),
-    ).fetchall()
-    return {chunk: score / rows[0][1] for chunk, score in rows}
 
 
 def _by_one_name(index: Index, name: str, scores: dict[int, float], limit: int) -> dict[int, int]:
