@@ -31,7 +31,7 @@ def is_modern(params: Json) -> bool:
     if version is None:
         return False
     if version not in MODERN_VERSIONS:
-        versions = {"supported": [*MODERN_VERSIONS, *LEGACY_VERSIONS], "requested": version}
+        versions = {"supported": [*MODERN_VERSIONS, *LEGACY_VERSIONS], "requested": str(version)}
         raise RpcError(UNSUPPORTED_VERSION, "Unsupported protocol version", versions)
     if META + "clientCapabilities" not in meta:
         raise RpcError(INVALID_PARAMS, f"_meta lacks {META}clientCapabilities")

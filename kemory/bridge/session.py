@@ -1,7 +1,6 @@
 """The client's side of the bridge: one reply to each request that it has not cancelled."""
 
 import json
-import math
 import threading
 from typing import BinaryIO
 
@@ -153,16 +152,11 @@ def _parse(line: bytes) -> Json:
     if len(line) > MAX_MESSAGE_BYTES:
         raise RpcError(protocol.INVALID_REQUEST, f"A message may have {MAX_MESSAGE_BYTES:,} bytes")
     try:
-        message = json.loads(line, parse_float=_finite, parse_constant=_finite)
+        message = json.loads(line)
+        if isinstance(message, dict):  # Python reads NaN and 1e999, but no reply could name them.
+            json.dumps(message.get("id"), allow_nan=False)
     except (ValueError, RecursionError):
         raise RpcError(protocol.PARSE_ERROR, "Parse error") from None
     if not isinstance(message, dict):
         raise RpcError(protocol.INVALID_REQUEST, "A message must be one JSON object")
     return message
-
-
-def _finite(written: str) -> float:
-    """Python reads NaN and 1e999, and would write them back as words that JSON does not have."""
-    if not math.isfinite(number := float(written)):
-        raise ValueError(written)
-    return number
