@@ -51,7 +51,7 @@ def decide(
 def set_goal(
     vault: Vault,
     *,
-    title: Annotated[str | None, "The aim. An open goal's title updates it."] = None,
+    title: Annotated[str | None, "The same title updates."] = None,
     parent: Annotated[str | None, "Parent goal's id."] = None,
     state: Annotated[GoalState | None, "Default: open. Only one is current."] = None,
     id: Annotated[str | None, "A goal to update."] = None,

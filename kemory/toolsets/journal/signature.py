@@ -181,12 +181,13 @@ def _file_name(path: str) -> str:
 
 
 def _is_id(word: str) -> bool:
-    digits = sum(map(word.count, _DIGITS))
-    if not digits:
+    if _DIGITS.isdisjoint(word):
         return False
+    if word.isdigit():
+        return len(word) >= 5
     last = word.replace("_", "-").replace("@", "-").rpartition("-")[2]
     is_hex = len(word) >= 7 and _HEX.issuperset(word)
-    is_number = word.removeprefix("#").isdigit() and (digits >= 5 or word[0] == "#")
+    is_number = word[0] == "#" and word[1:].isdigit()
     is_random = len(last) >= 8 and last.isalnum() and len(re.findall(r"\d+", last)) >= 3
     has_serial = last != word and len(last) >= 6 and _HEX.issuperset(last) and not last.isalpha()
     return word.startswith("0x") or is_hex or is_number or is_random or has_serial
