@@ -62,6 +62,7 @@ def connect(
     from kemory.connect import operations
 
     environment = signing_in.environment_to_connect(ask=not (host or dry_run), local=local)
+    is_moving = environments.last_used() == environments.EMBEDDED and not environment.is_embedded
     chosen = choosing.to_connect(host, scope, ask=not dry_run)
     if not dry_run:
         signing_in.ensure_signed_in(environment, local=local, no_browser=no_browser)
@@ -79,6 +80,10 @@ def connect(
             if environment.is_embedded:
                 embeddings.set_up_if_possible()
     report.connected(chosen, outcomes, invocation, dry_run)
+    if is_moving and not dry_run:
+        output.note("\nThe memories on this machine stay here. To copy them over:")
+        output.note("  kemory --env embedded export --out vault.json")
+        output.note(f"  kemory --env {environment.name} import vault.json")
     if not (dry_run or yes):
         importing.offer_past_prompts(environment, [outcome.id for outcome in outcomes])
 

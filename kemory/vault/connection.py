@@ -255,7 +255,7 @@ class Connection:
                 f"A community server takes only its key: set KEMORY_API_KEY, or `{login} --local`."
             )
         if os.environ.get("KEMORY_API_KEY"):
-            return "Check KEMORY_API_KEY: the key may be revoked, or not yet approved."
+            return "Check the key, typed or in KEMORY_API_KEY: it may be revoked or unapproved."
         return f"Sign in again with `{login}`."
 
 

@@ -55,7 +55,7 @@ class Reader:
     def type(self, line):
         if line == "kemory server run":
             self.serve()
-            return
+            return ""
         for pattern, typed in TYPED.items():
             line = re.sub(pattern, typed, line)
         line = re.sub(r"\bID\b", self.last_id, line)
@@ -74,6 +74,7 @@ class Reader:
             self.last_id = found[0]
         if "add-user" in line:
             self.key = done.stdout.strip()
+        return said
 
     def serve(self):
         self.server = subprocess.Popen([KEMORY, "server", "run"], env=self.env)
@@ -114,3 +115,13 @@ def test_the_examples_work(page, reader):
         if "--env team" in line or "--team" in line:
             reader.env |= {"KEMORY_API_KEY": reader.key, "KEMORY_ENV": "team"}
         reader.type(line)
+
+
+def test_connecting_to_a_server_says_how_to_bring_the_memories_along(reader):
+    for line in ("connect", "remember Heron", "server add-user ada@example.com", "server run"):
+        reader.type(f"kemory {line}")
+    reader.type(f"kemory envs add team {SERVER}")
+    reader.env["KEMORY_API_KEY"] = reader.key
+    for line in re.findall(r"^  (kemory .*)", reader.type("kemory connect --env team"), re.M):
+        reader.type(line)
+    assert "Heron" in reader.type("kemory --env team ls")
