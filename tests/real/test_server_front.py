@@ -125,6 +125,7 @@ def test_schemathesis_finds_no_fault_and_the_document_is_true(server):
             *("--header", f"X-API-Key: {server.key}", "--checks", checks, "--seed", "1"),
             *("--max-examples", "12", "--phases", "fuzzing"),
             *("--exclude-name", "GET /api/v1/agents"),  # With its own key's id, it would revoke it.
+            *("--exclude-path", "/events"),  # It never ends.
         ],
         capture_output=True,
         text=True,

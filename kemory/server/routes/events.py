@@ -31,6 +31,10 @@ LIFE_SECONDS = 3600
 MAX_PER_USER, MAX_STREAMS = 8, 200  # In each worker.
 _PAGE = 200
 _STATES = [*tasks.OPEN, *tasks.FINISHED, *mailbox.STATES, agents.STATE]
+_EVENT_SCHEMA = {
+    "type": "object",
+    "properties": {"event": {"enum": ["ready", "task", "message", "agent", "end"]}},
+}
 
 router = APIRouter(tags=["team"])
 _open: Counter[str] = Counter()
@@ -46,7 +50,12 @@ async def _place(viewer: Caller) -> AsyncIterator[None]:
         _open[viewer.user] -= 1
 
 
-@router.get("/events", dependencies=[Depends(_place)], response_class=EventSourceResponse)
+@router.get(
+    "/events",
+    dependencies=[Depends(_place)],
+    response_class=EventSourceResponse,
+    responses={200: {"content": {"text/event-stream": {"schema": _EVENT_SCHEMA}}}},
+)
 async def events(
     request: Request, call: Call, last_event_id: Annotated[str | None, Header()] = None
 ) -> EventSourceResponse:
