@@ -10,7 +10,7 @@ from kemory import extras, project, text
 from kemory.cli import output, patching
 from kemory.cli.output import JsonFlag
 from kemory.cli.progress import progress_bar
-from kemory.errors import Unreachable, UsageError
+from kemory.errors import Unavailable, Unreachable, UsageError
 from kemory.vault import is_own_server
 from kemory.vault.interface import Json, Vault
 
@@ -135,9 +135,12 @@ def _announce_first_index() -> None:
     if output.is_interactive():
         from kemory.toolsets.code import upkeep
 
-        if not upkeep.status(here := project.find())["files"]:
-            with progress_bar() as progress:
-                upkeep.index(here, progress)
+        try:
+            if not upkeep.status(here := project.find())["files"]:
+                with progress_bar() as progress:
+                    upkeep.index(here, progress)
+        except Unavailable:
+            output.note("Waiting for another process that is indexing this code.")
 
 
 def _list(ask: Callable[[], Json]) -> None:

@@ -101,7 +101,7 @@ def unfinished(root: str) -> Unavailable:
         said = file.read()
     return Unavailable(
         f"This code is still being indexed{said and f': {said}'}. That goes on in the background. "
-        "Search another way for now, and ask again later."
+        "Ask again later."
     )
 
 

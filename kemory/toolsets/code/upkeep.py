@@ -7,6 +7,8 @@ from kemory.toolsets.code import files, indexing, meaning, store
 from kemory.vault.interface import Json, Progress
 from kemory.vault.search import model
 
+_STATUS_SECONDS = 5
+
 
 def index(project: Project, progress: Progress, *, full: bool = False, embed: bool = False) -> Json:
     """Unless told to `embed` here, it leaves that to a child."""
@@ -25,7 +27,7 @@ def index(project: Project, progress: Progress, *, full: bool = False, embed: bo
 
 
 def status(project: Project) -> Json:
-    """As of the last search. It builds nothing."""
+    """As of the last search. It builds nothing, and during indexing only says how far that is."""
     root = files.root_of(project)
     path, chosen = store.location(root), model.installed()
 
@@ -40,5 +42,5 @@ def status(project: Project) -> Json:
         }
 
     empty = dict.fromkeys(["files", "chunks", "definitions", "embedded", "bytes"], 0)
-    held = store.use(root, figures) if os.path.exists(path) else empty
+    held = store.use(root, figures, wait=_STATUS_SECONDS) if os.path.exists(path) else empty
     return {"root": root, "index": path, "model": chosen and chosen.name} | held
