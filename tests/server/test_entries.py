@@ -140,8 +140,11 @@ def test_an_expired_message_is_deleted(opened, monkeypatch):
     vault.entries.write([{"kind": "message", "content": "hello", "ttl_seconds": 60}])
     monkeypatch.setattr(clock, "now", lambda plus_seconds=0: now(plus_seconds + 61))
     assert read(vault.entries, "message") == []
+    vault.entries.write([TASK] * 2)
+    assert "message" in [one["kind"] for one in vault.export()]  # The clock may be wrong.
+    monkeypatch.setattr(clock, "WITNESSES", 1)
     vault.entries.write([TASK])
-    assert [one["kind"] for one in vault.export()] == ["task"]
+    assert [one["kind"] for one in vault.export()] == ["task"] * 3
 
 
 def test_an_export_comes_back_whole(vault, kemory, tmp_path):
