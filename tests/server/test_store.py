@@ -106,9 +106,11 @@ def test_a_write_deletes_no_expired_entry_of_another_organisation(store, monkeyp
         with vault_of(store, org) as vault:
             vault.entries.write([message])
     monkeypatch.setattr(clock, "now", lambda plus_seconds=0: now(plus_seconds + 61))
+    monkeypatch.setattr(clock, "WITNESSES", 0)
     with vault_of(store, "sweeper") as vault:
+        vault.store({"content": "A witness of the time"})
         vault.entries.write([message | {"content": "Later"}])
-        assert [one["content"] for one in vault.export()] == ["Later"]
+        assert [one["content"] for one in vault.export()] == ["A witness of the time", "Later"]
     with vault_of(store, "bystander") as vault:
         assert [one["content"] for one in vault.export()] == ["Hello"]
 
@@ -123,3 +125,11 @@ def test_downloads_that_stall_hold_no_connection_and_end_whole(store, monkeypatc
     downloads = [memories._exported(call, False) for _ in range(CONNECTIONS + 1)]
     for begun, rest in [(next(download), download) for download in downloads]:
         assert [one["content"] for one in json.loads(begun + "".join(rest))] == notes
+
+
+def test_a_brief_merges_its_audiences_newest_first(vault):
+    notes = ["org-public", "user-private", "agent-private", "org-public"]
+    for number, visibility in enumerate(notes):
+        vault.store({"content": f"Note {number}", "visibility": visibility})
+    told = [one["content"] for one in vault.briefing([])["personal"]]
+    assert told == ["Note 3", "Note 2", "Note 1", "Note 0"]
