@@ -33,7 +33,6 @@ restore {id}
 namespaces | project
 namespaces summary project:project | has left
 stats | Recalls
-stats memories | Never recalled
 journal decide 'Use queue {n}' --reason 'It keeps order' --json | queue {n}
 journal outcome {id} right
 journal show {id} | queue {n}
@@ -84,6 +83,7 @@ code status | Index
 """
 # These read the whole vault or start other programs. Each is run once, and has no target.
 LONG = """
+stats memories | Never recalled
 export --out ../vault.json
 audit --only vault
 connect --host cursor

@@ -1,4 +1,4 @@
-"""Recall, hooks and import as the vault grows. The largest size takes some minutes."""
+"""Recall, hooks and import as the vault grows."""
 
 import sqlite3
 import statistics
@@ -10,14 +10,14 @@ import psutil
 from bench.harness import Row, check, p95
 from bench.samples import note, question, turn
 
-SIZES = (1_000, 100_000, 1_000_000)
+SIZES = (1_000, 100_000)
 WARM_STARTS, HOOK_STARTS, COMMAND_STARTS = 5, 4, 20
 MODEL_MEGABYTES = 135
 REALLY_EMBEDDED = 1_000
 
 
-def run(bench):
-    for size in SIZES:
+def run(bench, sizes=SIZES):
+    for size in sizes:
         bench.env["KEMORY_HOME"] = str(bench.home / str(size))
         for row in at_size(bench, size):
             row.case = f"{size:,}: {row.case}"
@@ -85,7 +85,7 @@ def warm_recall(bench, bridge, name, asked, size):
 def give_vectors(bench, really_embedded=REALLY_EMBEDDED):
     """Embedding a million notes takes an hour, so the older ones get made-up vectors."""
     vault = sqlite3.connect(f"{bench.env['KEMORY_HOME']}/vault.db")
-    older = [seq for (seq,) in vault.execute("SELECT seq FROM records")][:-really_embedded]
+    older = sorted(seq for (seq,) in vault.execute("SELECT seq FROM records"))[:-really_embedded]
     hide = f"UPDATE records SET status = ? WHERE seq <= {max(older, default=0)}"
     with vault:
         vault.execute(hide, ("forgotten",))

@@ -7,7 +7,6 @@ import typer
 
 from kemory.auth import own_servers
 from kemory.cli import answers, output
-from kemory.cli.memories import EVERYDAY
 from kemory.cli.output import JsonFlag
 from kemory.toolsets import memory
 from kemory.vault.interface import Json
@@ -21,7 +20,7 @@ class Source(StrEnum):
     file = "file"
 
 
-@app.command(rich_help_panel=EVERYDAY)
+@app.command()
 def ask(
     question: answers.Question,
     limit: answers.Limit = None,

@@ -30,7 +30,7 @@ class Part(StrEnum):
     auditors = "auditors"
 
 
-@app.command(rich_help_panel="Setup")
+@app.command()
 def audit(
     fix: Annotated[bool, typer.Option("--fix", help="Redact the vault, for good.")] = False,
     offline: Annotated[

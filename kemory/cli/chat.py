@@ -8,7 +8,6 @@ import typer
 from rich.table import Column, Table
 
 from kemory.cli import answers, output
-from kemory.cli.memories import EVERYDAY
 from kemory.cli.output import JsonFlag, styled
 from kemory.errors import KemoryError, UsageError
 from kemory.vault.interface import Json
@@ -19,7 +18,7 @@ app = typer.Typer()
 _NARROWEST_COLUMN = 30
 
 
-@app.command(rich_help_panel=EVERYDAY)
+@app.command()
 def chat(
     model: answers.Spec = None,
     base_url: answers.BaseUrl = None,
@@ -76,7 +75,7 @@ def _piped() -> Iterator[str]:
         yield line.decode("utf-8-sig", "replace").strip()
 
 
-@app.command(rich_help_panel=EVERYDAY)
+@app.command()
 def consensus(
     question: answers.Question,
     models: Annotated[

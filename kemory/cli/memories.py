@@ -15,7 +15,6 @@ from kemory.vault import drafts
 from kemory.vault.interface import ContentType, Json, Memory, SearchMode, Visibility
 
 app = typer.Typer()
-EVERYDAY = "Everyday"
 
 Id = Annotated[str, typer.Argument(metavar="ID", help="The memory's id, or a unique prefix.")]
 Text = Annotated[list[str] | None, typer.Argument(metavar="TEXT", help="Or - for stdin.")]

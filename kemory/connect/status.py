@@ -48,6 +48,7 @@ def named(host: Host, env: str | None = None) -> list[tuple[str, list[str]]]:
     found = [
         entry
         for file in locations.candidates(host.server.file)
+        if file.exists()  # Or an absent client's format would cost its parser's import.
         for entry in entries.find(host.server, read(file), env).items()
     ]
     if host.plugin and has_plugin(host):

@@ -21,7 +21,7 @@ PREVIEW = 120
 _HANDED_OUT = "recalls, json_each(tokens_by_memory) AS handed"
 _SINCE = "recalls.owner = ? AND at >= ?"
 _ORDERS = {
-    "recalls": "recalls DESC, seq DESC",
+    "recalls": "coalesce(times, 0) DESC, seq DESC",
     "rating": "rated_up - rated_down DESC, seq DESC",
     "age": "seq",
 }
@@ -127,7 +127,10 @@ def by_memory(database: Database, query: UsageQuery) -> Json:
         " rated_up AS up_ratings, rated_down AS down_ratings, content AS preview,"
         " (SELECT reason FROM history WHERE record = records.seq AND event_type LIKE 'rated%'"
         f" AND {open_to.sql} ORDER BY history.seq DESC LIMIT 1) AS last_rating_reason"
-        f" FROM {used} {only} ORDER BY {order} LIMIT ?",
+        # Chosen first, so that no text or reason is fetched for the rows that are left out.
+        " FROM (SELECT seq AS chosen, times, last_recalled_at"
+        f" FROM {used} {only} ORDER BY {order} LIMIT ?) AS top"
+        f" JOIN records ON seq = chosen ORDER BY {order}",
         (*open_to.values, *values, query["limit"]),
     )
     first = _first(database)
