@@ -51,12 +51,12 @@ def decide(
 def set_goal(
     vault: Vault,
     *,
-    title: Annotated[str | None, "The same title updates."] = None,
+    title: Annotated[str | None, "Same title updates."] = None,
     parent: Annotated[str | None, "Parent goal's id."] = None,
     state: Annotated[GoalState | None, "Default: open. Only one is current."] = None,
     id: Annotated[str | None, "A goal to update."] = None,
 ) -> Memory:
-    """Add or update a goal in the goal tree. Make the task you start on `current`."""
+    """Add or update a goal in the tree. Make the task you start on `current`."""
     old = book.one(vault.entries, id, "goal") if id is not None else None
     if parent:
         parent = book.one(vault.entries, parent, "goal")["memory_id"]
