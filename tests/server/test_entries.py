@@ -143,10 +143,8 @@ def test_an_expired_message_is_deleted(opened, monkeypatch):
     vault.entries.write([TASK] * 2)
     assert "message" in [one["kind"] for one in vault.export()]  # The clock may be wrong.
     monkeypatch.setattr(clock, "WITNESSES", 1)
-    monkeypatch.setattr(clock, "WITNESSES", 0)
     vault.entries.write([TASK])
-    vault.entries.write([TASK])
-    assert [one["kind"] for one in vault.export()] == ["task", "task"] * 3
+    assert [one["kind"] for one in vault.export()] == ["task"] * 3
 
 
 def test_an_export_comes_back_whole(vault, kemory, tmp_path):
