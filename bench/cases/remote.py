@@ -18,14 +18,26 @@ from tests.remote.mock_vault import MockVault
 
 ORIGINAL = Path(os.environ.get("KEMORY_TEST_TOOLS") or ROOT / ".tools", "original/bin/kemory")
 SUMMARY = "Releases are cut on Thursdays."
+MAX_RUNS = 10  # Each one also waits for the background work that it started.
+UNIT = "× the original"
 
 
 def run(bench):
     check(ORIGINAL.exists(), f"{ORIGINAL} is missing: run .ci/install-tools")
+    bench.runs = min(bench.runs, MAX_RUNS)
+    yield without_a_vault(bench, "--version", "kemory")
+    yield without_a_vault(bench, "--help", "recall")
     for milliseconds in (40, 0):
         with MockVault() as vault:
             sign_in(bench.home, vault)
             yield from at_distance(bench, vault, milliseconds)
+
+
+def without_a_vault(bench, flag, expect):
+    def case(program):
+        return lambda _number: bench.run(program, flag, expect=expect)
+
+    return bench.compare(f"`{flag}`", case(bench.programs / "kemory"), case(ORIGINAL), UNIT)
 
 
 def at_distance(bench, vault, milliseconds):
@@ -67,6 +79,9 @@ def at_distance(bench, vault, milliseconds):
                 bridge.call("kemory_recall_memory", query="release", limit=1)
             return time.perf_counter() - start
 
+    def recall(program, _number):
+        return bench.run(program, "--env", "team", "recall", "Thursdays", expect=SUMMARY)
+
     def row(name, case, target=None, cold=False):
         def timed(program, number):
             settle(bench.home)
@@ -76,9 +91,10 @@ def at_distance(bench, vault, milliseconds):
 
         cases = (lambda n: timed(ours, n), lambda n: timed(ORIGINAL, n))
         target = target if milliseconds else None
-        return bench.compare(f"{name}, {milliseconds} ms away", *cases, "× the original", target)
+        return bench.compare(f"{name}, {milliseconds} ms away", *cases, UNIT, target)
 
     vault.summaries["user:preferences"] = SUMMARY
+    vault.add(SUMMARY)
     vault.chaos = delay
     yield row("Session start, cold cache", session_start, cold=True)
     yield row("Tools listed, cold cache", tools_listed, cold=True)
@@ -86,3 +102,4 @@ def at_distance(bench, vault, milliseconds):
     yield row("Capture", capture, 0.25)
     yield row("Tools listed", tools_listed, 0.25)
     yield row("Warm tool call", warm_call, 1.1)
+    yield row("`recall`", recall)
