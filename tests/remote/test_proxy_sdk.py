@@ -94,7 +94,7 @@ def test_each_era_of_client_reaches_each_kind_of_server(upstream):
             assert (await client.list_tools()).tools[0].name == "kemory_echo"
             arguments = {"text": f"{SECRET}\u2028", "region": "Zürich"}
             echoed = await client.call_tool("kemory_echo", arguments)
-            assert echoed.structured_content == {"result": f"{SECRET}\u2028Zürich"}
+            assert echoed.structured_content == {"result": "[REDACTED]\u2028Zürich"}
             prompt = await client.get_prompt("enhance", {"request": "it"})
             assert prompt.messages[0].content.text == "Improve: it"
             assert len((await client.list_resource_templates()).resource_templates) == 1

@@ -20,8 +20,8 @@ _WORDS = frozenset(
     setting short show side simple since size slow small something sort src start state status stay
     step still stop string style support sure switch tab table take tell test text thank thing think
     three time title today top true try turn two type undefined update use user value variable
-    version view wait want warn way web week well whole window without word work write wrong year yes
-    yet
+    version view wait want warn way web week well whole window without word work write wrong year
+    yes yet
     """.split()  # noqa: SIM905
 )
 _ENDINGS = {"": "", "s": "", "es": "", "d": "", "ed": "", "ing": "", "ies": "y", "ied": "y"}
