@@ -24,8 +24,8 @@ EXPORT = "GET /api/v1/memories/export"  # It takes seconds, so it is run once.
 # A name, its JSON arguments, and what the reply must hold. $n is the round, $question a new
 # question about a stored note, and $id the first id in the last reply of a line that ends in >.
 TOOLS = """
-store_memory | {"content": "Heron$n nests by the weir"} | Heron$n >
-recall_memory | {"query": "Heron$n: $question"} | Heron$n nests
+store_memory | {"content": "Heron$n: $question"} | Heron$n >
+recall_memory | {"query": "Heron$n: $question"} | $id
 get_context | {} | Heron$n
 list_namespaces | {} | project
 get_history | {"memory_id": "$id"} | created

@@ -80,7 +80,7 @@ def at_distance(bench, vault, milliseconds):
             return time.perf_counter() - start
 
     def recall(program, _number):
-        return bench.run(program, "--env", "team", "recall", "Thursdays", expect=SUMMARY)
+        return bench.run(program, "--env", "team", "recall", "releases", expect=SUMMARY)
 
     def row(name, case, target=None, cold=False):
         def timed(program, number):
