@@ -51,6 +51,7 @@ class Reader:
         self.folder, self.server, self.last_id, self.key = folder, None, "", ""
         path = [KEMORY.parent, system("git").parent, system("sh").parent]
         self.env = os.environ | {"PATH": os.pathsep.join(map(str, path))}
+        self.env["GIT_ALLOW_PROTOCOL"] = "none"  # Or doctor fails when this checkout is behind.
 
     def type(self, line):
         if line == "kemory server run":
