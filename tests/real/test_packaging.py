@@ -70,7 +70,7 @@ def test_the_sdist_builds_a_whole_wheel_and_neither_holds_stray_files(tree, user
     assert "from source distribution" in built.stderr and built.returncode == 0, built.stderr
     with tarfile.open(tree / "dist" / f"kemory-{__version__}.tar.gz") as sdist:
         names = {name.partition("/")[2] for name in sdist.getnames()}
-    assert {name for name in names - sources if not name.endswith(".md")} == {
+    assert {name for name in names - sources if not name.endswith((".md", ".svg"))} == {
         *("pyproject.toml", "constraints.txt", "LICENSE", "PKG-INFO", ".gitignore")
     }
     with zipfile.ZipFile(tree / "dist" / WHEEL) as wheel:
