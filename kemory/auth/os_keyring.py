@@ -13,8 +13,9 @@ from kemory.errors import Unavailable
 _ITEM = ("kemory", "credentials-key")
 _BUS = "DBUS_SESSION_BUS_ADDRESS"
 _BUS_WAS_GIVEN = bool(os.environ.get(_BUS))
-# Seconds. Someone at a terminal gets time to answer the keyring's own dialog.
-_PATIENCE, _PATIENCE_ON_A_TERMINAL = 3, 60
+# Seconds. A busy machine must not pass for a locked keyring, which would leave a token unencrypted.
+# Someone at a terminal also gets time to answer the keyring's own dialog. No hook waits here.
+_PATIENCE, _PATIENCE_ON_A_TERMINAL = 15, 60
 
 
 class NoKeyring(Unavailable):
