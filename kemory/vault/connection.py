@@ -142,7 +142,8 @@ class Connection:
         """Afterwards `own_servers` knows. Raises if the vault cannot say just now."""
         response = self.send("GET", own_servers.ABOUT, timeout=timeout)
         if own_servers.HEADER not in response.headers:
-            if response.status_code == 429 or response.is_server_error:
+            # Only these may be a gateway's, in front of ours. Any other is another vault's answer.
+            if response.status_code in (429, 502, 503, 504):
                 raise refusals.error_for(response)
             own_servers.note(self.url, False)
 

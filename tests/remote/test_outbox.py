@@ -127,3 +127,11 @@ def test_a_codex_turn_that_the_original_stored_is_not_stored_again(kemory, vault
     kemory.hook("capture", payload, agent="codex")
     settle(home)
     assert prompts(vault) == ["- Use tabs in this repository."]
+
+
+@pytest.mark.parametrize("status", [404, 500, 501])
+def test_a_vault_need_not_know_our_own_server_s_routes(vault, chat, status):
+    vault.fail("/api/v1/server", status=status, times=None)
+    env = {"CI": "true", "KEMORY_URL": vault.url, "KEMORY_API_KEY": API_KEY}
+    chat().say("hello").stop(env=env)
+    assert vault.sent("/api/v1/server", "GET") and prompts(vault) == ["- hello"]
