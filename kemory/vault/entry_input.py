@@ -18,7 +18,6 @@ MAX_WRITES = MAX_CHOICES = 1000
 MAX_READ = 100_000
 MAX_TOPIC = 1000
 _MAX_NUMBER = 2**53
-_UUID = r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 _DRAFT = {"content": str, "metadata": dict, "visibility": str, "team_id": str, "ttl_seconds": int}
 _EITHER = _DRAFT | {"state": str, "topic": str, "quiet": bool}
 _ADD = _EITHER | {"kind": str, "new_id": str, "unique": bool, "personal": bool}
@@ -82,7 +81,7 @@ def _write(given: Write) -> Write:
     else:
         _check_kind(fields.get("kind", ""))
         fields.setdefault("content", "")
-        if "new_id" in fields and not re.fullmatch(_UUID, fields["new_id"]):
+        if "new_id" in fields and not re.fullmatch(naming.WHOLE_ID, fields["new_id"]):
             raise UsageError("A new entry's id must be a UUID in lower case.")
     safe, _ = drafts.prepare(dict(draft(fields)))
     checked: Write = fields | safe | labels(fields)

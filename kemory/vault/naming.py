@@ -9,6 +9,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from kemory.vault.interface import Draft
 
+WHOLE_ID = r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+
 
 def id_prefix(memory_id: str) -> str:
     prefix = memory_id.strip().lower()

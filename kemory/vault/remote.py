@@ -37,7 +37,6 @@ PAGE = 100
 SIMILAR = 5
 MAX_QUERY = 1000
 SHORT_ID = 8
-_UUID = r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 _NO_RESTORING = "cannot list or restore forgotten memories"
 _NO_PURGING = "cannot erase a memory's history. Leave out --purge to hide the memory"
 _NO_PINNING = "cannot pin a memory. Leave out --pin"
@@ -234,7 +233,8 @@ class RemoteVault:
 
     def _path(self, memory_id: str) -> str:
         prefix = naming.id_prefix(memory_id)
-        return f"{API}/memories/{prefix if re.fullmatch(_UUID, prefix) else self._complete(prefix)}"
+        whole = prefix if re.fullmatch(naming.WHOLE_ID, prefix) else self._complete(prefix)
+        return f"{API}/memories/{whole}"
 
     def _complete(self, prefix: str) -> str:
         """The protocol takes only whole ids, so look through the list for this one."""

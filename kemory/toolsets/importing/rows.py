@@ -17,11 +17,10 @@ from kemory.vault.remote_import import CARRIED
 _LABELS = ("namespace", "content_type", "visibility", "team_id", "session_id")
 _TIMES = ("occurred_at", "created_at", "updated_at", "expires_at")
 _COUNTS = ("rated_up", "rated_down", "version", "ttl_seconds")
-_UUID = r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 _WORD = r"[a-z][a-z0-9_-]{0,39}"
 _SHAPES = {
-    "memory_id": (re.compile(_UUID), "a UUID"),
-    "superseded_by": (re.compile(_UUID), "a UUID"),
+    "memory_id": (re.compile(naming.WHOLE_ID), "a UUID"),
+    "superseded_by": (re.compile(naming.WHOLE_ID), "a UUID"),
     "kind": (re.compile(_WORD), "one short word"),
     "event_type": (re.compile(_WORD), "one short word"),
     "status": (
