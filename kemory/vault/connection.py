@@ -123,7 +123,7 @@ class Connection:
             return None
         try:
             return response.json()
-        except ValueError:
+        except (ValueError, RecursionError):
             raise refusals.not_json(response, writes=writes) from None
 
     def find_home_cell(self) -> None:
@@ -168,11 +168,11 @@ class Connection:
     def _kept_client(self) -> httpx.Client:
         import httpx
 
-        from kemory.auth import http
+        from kemory.vault import reply_limit
 
         with self._lock:
             if self._client is None:
-                self._client = http.client(limits=httpx.Limits(keepalive_expiry=KEEP_ALIVE))
+                self._client = reply_limit.client(limits=httpx.Limits(keepalive_expiry=KEEP_ALIVE))
             return self._client
 
     def _credentials(self, url: str, rejected: dict[str, str] | None = None) -> dict[str, str]:
@@ -220,7 +220,10 @@ class Connection:
         try:
             response = self._kept_client().send(request, stream=stream)
             if not response.is_success:
-                response.read()
+                try:
+                    response.read()
+                finally:
+                    response.close()
             return response
         except httpx.RequestError as error:
             raise refusals.no_answer(error, writes=writes) from None

@@ -56,7 +56,14 @@ def is_wrong_region(response: httpx.Response) -> bool:
 def no_answer(error: httpx.RequestError, *, writes: bool = False) -> KemoryError:
     import httpx
 
+    from kemory.vault.reply_limit import TooLarge
+
     place = error.request.url.netloc.decode()
+    if isinstance(error, TooLarge):
+        message = f"The reply of the vault at {place} was not read: {error}."
+        if writes:
+            return MaybeArrived(f"{message} {MAY_HAVE_ARRIVED}")
+        return KemoryError(f"{message} Ask for less, or check the vault's URL.")
     if isinstance(error, httpx.LocalProtocolError):  # Its text quotes the header, a secret.
         message = "The key or organisation has a character that HTTP cannot carry. Check it."
         return with_status(KemoryError(message), None)
@@ -82,7 +89,7 @@ def detail(response: httpx.Response) -> Json:
     """What an error's body says, as an object whichever form the server chose."""
     try:
         body = response.json()
-    except ValueError:
+    except (ValueError, RecursionError):
         return {}
     found = body.get("detail", body) if isinstance(body, dict) else None
     if isinstance(found, list):

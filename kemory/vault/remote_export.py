@@ -15,12 +15,17 @@ if TYPE_CHECKING:
     from kemory.vault.interface import Json, Memory
 
 TIMEOUT = 300
+MAX_DEPTH = 100
+_PIECE = 1 << 20  # The parser reads a long string from its start again for each piece.
+_DEPTH_STEPS = {"start_map": 1, "start_array": 1, "end_map": -1, "end_array": -1}
 
 
 def memories(connection: Connection, params: Json | None = None) -> Iterator[Memory]:
     """Raises, however late, unless the whole answer is an export."""
     import httpx
     import ijson
+
+    from kemory.vault import reply_limit
 
     response = connection.send(
         "GET", "/api/v1/memories/export", params=params, timeout=TIMEOUT, stream=True
@@ -32,8 +37,11 @@ def memories(connection: Connection, params: Json | None = None) -> Iterator[Mem
     try:
         if not response.is_success:
             raise refusals.error_for(response)
-        events = ijson.parse(ijson.from_iter(response.iter_bytes()))
-        for memory in ijson.items(_with_array(events, at), f"{at}.item".lstrip(".")):
+        reply_limit.restart(response)  # The limit is on each memory, not on them all.
+        events = ijson.basic_parse(ijson.from_iter(response.iter_bytes(_PIECE)))
+        located = _with_array(ijson.parse(_checked(events)), at)
+        for memory in ijson.items(located, f"{at}.item".lstrip(".")):
+            reply_limit.restart(response)
             yield replies.as_object(memory, "content")
     except (ijson.JSONError, UnicodeDecodeError):
         raise refusals.not_json(response) from None
@@ -43,12 +51,21 @@ def memories(connection: Connection, params: Json | None = None) -> Iterator[Mem
         response.close()
 
 
+def _checked(events: Iterator[tuple[str, Any]]) -> Iterator[tuple[str, Any]]:
+    depth = 0
+    for event, value in events:
+        depth += _DEPTH_STEPS.get(event, 0)
+        if depth > MAX_DEPTH:  # The next parser's memory grows with the square of the depth.
+            raise replies.unexpected()
+        # The parser's own `use_float` would also refuse whole numbers of more than 64 bits.
+        yield event, float(value) if isinstance(value, Decimal) else value
+
+
 def _with_array(events: Iterator[Any], at: str) -> Iterator[Any]:
     """Without this, JSON of any other shape would pass for an empty vault."""
     found = False
     for event in events:
         found = found or event[:2] == (at, "start_array")
-        # The parser's own `use_float` would also refuse whole numbers of more than 64 bits.
-        yield (*event[:2], float(event[2])) if isinstance(event[2], Decimal) else event
+        yield event
     if not found:
         raise replies.unexpected()
