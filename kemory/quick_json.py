@@ -1,0 +1,48 @@
+"""JSON for hooks: the standard library's own C code, without the package around it.
+
+`import json` brings in `re` and `enum`, which is an eighth of a hook's time.
+"""
+
+from __future__ import annotations
+
+import _json
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, NoReturn
+
+_BLANK = " \t\r\n"
+
+
+class _Decoder:
+    strict = True
+    object_hook = object_pairs_hook = None
+    parse_int = int
+    parse_float = parse_constant = float
+
+
+_scan = _json.make_scanner(_Decoder)  # type: ignore[arg-type]
+
+
+def loads(text: str, *, ignore_rest: bool = False) -> Any:
+    """As `json.loads`. With `ignore_rest`, anything may follow the first value."""
+    try:
+        value, end = _scan(text, len(text) - len(text.lstrip(_BLANK)))
+        if ignore_rest or not text[end:].strip(_BLANK):
+            return value
+    except (StopIteration, SystemError):  # The C code cannot word an error without the package.
+        pass
+    import json
+
+    return json.loads(text)
+
+
+def dumps(value: object, *, ensure_ascii: bool = True, compact: bool = False) -> str:
+    quote = _json.encode_basestring_ascii if ensure_ascii else _json.encode_basestring
+    colon, comma = (":", ",") if compact else (": ", ", ")
+    encode = _json.make_encoder({}, _refuse, quote, None, colon, comma, False, False, True)
+    return "".join(encode(value, 0))
+
+
+def _refuse(value: object) -> NoReturn:
+    raise TypeError(f"Object of type {type(value).__name__} is not JSON serializable")
