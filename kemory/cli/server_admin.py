@@ -52,13 +52,22 @@ def add_user(
     admin: Annotated[
         bool, typer.Option("--admin", help="Let them change what others have shared.")
     ] = False,
+    restore: Annotated[
+        str | None,
+        typer.Option(metavar="ID", help="They are this removed user: give their memories back."),
+    ] = None,
     url: DatabaseOption = None,
 ) -> None:
     """Add a user to an organisation, and print their API key once."""
     from kemory.server.accounts import users
 
     with _opened(url) as database:
-        made = users.add_user(database, email, org, admin=admin)
+        made = users.add_user(database, email, org, admin=admin, restore=restore)
+    if earlier := made["earlier_user_id"]:
+        output.note(
+            "This is a new user, without the memories of the removed one who had this address. "
+            f"If they are the same person, run `remove-user`, then `add-user --restore {earlier}`."
+        )
     output.result(made, lambda: _show_key(made))
 
 
@@ -69,8 +78,12 @@ def list_users(url: DatabaseOption = None) -> None:
 
     with _opened(url) as database:
         items = users.every(database)
-    rows = [(one["email"], one["status"], _with_roles(one["orgs"], "name")) for one in items]
-    output.result({"items": items}, lambda: output.table(["Email", "Status", "In"], rows))
+    columns: list[str | Column] = ["Email", "In", Column("Id", no_wrap=True)]
+    rows = [
+        (one["email"], _with_roles(one["orgs"], "name") or one["status"], one["user_id"])
+        for one in items
+    ]
+    output.result({"items": items}, lambda: output.table(columns, rows))
 
 
 @app.command("remove-user")
@@ -81,13 +94,14 @@ def remove_user(
     ] = None,
     url: DatabaseOption = None,
 ) -> None:
-    """Shut a user out at once. Their memories are kept, and `add-user` lets them back in."""
+    """Shut a user out at once. Their memories are kept for `add-user --restore`."""
     from kemory.server.accounts import users
 
     with _opened(url) as database:
         done = users.remove(database, email, org)
     output.note(f"Removed {done['email']} from {org or 'this server'}, and revoked their keys.")
     output.note("What they shared stays shared. Their private memories are kept, seen by nobody.")
+    output.note(f"To let the same person back in, give `add-user` --restore {done['user_id']}.")
     output.result(done)
 
 

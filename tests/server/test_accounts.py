@@ -161,9 +161,44 @@ def test_removal_shuts_out_and_keeps_the_records(server, join, admin, org):
     with pytest.raises(NotFound):
         admin("new-key", ada.email)
 
-    back = join("ada")
+    back = join("ada", "--restore", ada.key["user_id"])
     assert sees(back, private) and back.get(ME).json()["teams"] == []
     assert [client.get(ME).status_code for client in (ada, other)] == [401, 401]
+
+
+def test_a_reused_address_is_a_new_person_and_nobody_loses_a_memory(join, admin):
+    ada = join("ada")
+    hers = [store(ada), store(ada, visibility="agent-private")]
+    admin("remove-user", ada.email)
+    successor = join("ada")
+    assert not any(sees(successor, one) for one in hers)
+    assert successor.key["earlier_user_id"] == ada.key["user_id"]
+    theirs = store(successor)
+    listed = {one["user_id"]: (one["email"], one["status"]) for one in admin("users")["items"]}
+    assert listed[ada.key["user_id"]] == (ada.email, "removed")
+
+    with pytest.raises(Conflict, match="Another user has"):
+        join("ada", "--restore", ada.key["user_id"])
+    with pytest.raises(Conflict, match="still here"):
+        join("other", "--restore", successor.key["user_id"])
+    with pytest.raises(NotFound, match="that id"):
+        join("other", "--restore", "nobody")
+
+    admin("remove-user", ada.email)
+    back = join("ada", "--restore", ada.key["user_id"])
+    moved = join("ada2", "--restore", successor.key["user_id"])
+    assert [sees(back, one) for one in (*hers, theirs)] == [True, True, False]
+    assert [sees(moved, one) for one in (*hers, theirs)] == [False, False, True]
+
+
+def test_rejoining_one_of_two_organisations_is_deliberate_too(join, admin, org):
+    ada = join("ada")
+    join("ada", to=f"{org}-2")
+    private = store(ada)
+    admin("remove-user", ada.email, "--org", org)
+    with pytest.raises(Conflict, match=f"--restore {ada.key['user_id']}"):
+        join("ada")
+    assert sees(join("ada", "--restore", ada.key["user_id"]), private)
 
 
 def test_teams(join, admin, org):

@@ -89,9 +89,9 @@ def sign_in(store, provider):
 
 @pytest.fixture
 def operator(store):
-    def run(operation, *arguments):
+    def run(operation, *arguments, **named):
         with store.database() as database:
-            return operation(database, *arguments)
+            return operation(database, *arguments, **named)
 
     return run
 
@@ -144,14 +144,28 @@ def test_userinfo_is_asked_once_and_must_be_about_the_subject(sign_in, provider)
     assert provider.asked.count("/me") == 2
 
 
-def test_a_removed_user_stays_out_until_added_again(sign_in, provider, operator):
+def test_a_removed_user_stays_out_until_restored(sign_in, provider, operator):
     viewer = sign_in()
     operator(users.remove, provider.email)
     for changes in ({}, {"sub": "new"}, {"email": f"new@{provider.domain}"}):
         with pytest.raises(SignedOut):
             sign_in(provider.token(**changes))
-    operator(users.add_user, provider.email)
+    operator(users.add_user, provider.email, restore=viewer.user)
     assert sign_in(provider.token(sub="new")) == viewer
+
+
+@pytest.mark.parametrize("had_signed_in", [True, False])
+def test_the_next_holder_of_an_address_is_a_new_user(sign_in, provider, operator, had_signed_in):
+    first = sign_in().user if had_signed_in else operator(users.add_user, provider.email)["user_id"]
+    operator(users.remove, provider.email)
+    successor = provider.token(sub="successor")
+    with pytest.raises(SignedOut):
+        sign_in(successor)
+    added = operator(users.add_user, provider.email)["user_id"]
+    if had_signed_in:  # Their token still names the address.
+        with pytest.raises(SignedOut, match="removed"):
+            sign_in()
+    assert sign_in(successor).user == added != first
 
 
 def test_a_sign_in_chooses_among_its_own_organisations(sign_in, provider, operator):

@@ -35,7 +35,8 @@ def link(
             members.join(database, Member(orgs.default(database), newcomer))
         database.run(
             "INSERT INTO identities (issuer, subject, user_id) "
-            "SELECT ?, ?, id FROM users WHERE email = ? ON CONFLICT DO NOTHING",
+            "SELECT ?, ?, id FROM users WHERE email = ? AND id IN (SELECT user_id FROM members) "
+            "ON CONFLICT DO NOTHING",
             (issuer, subject, email),
         )
         if user := user_of(database, issuer, subject):
@@ -43,8 +44,8 @@ def link(
         if database.value("SELECT 1 FROM users WHERE email = ?", (email,)):
             # An address that was handed on must not open its last holder's memories.
             raise SignedOut(
-                f"{email} is tied to another account of {issuer}. If both are yours, ask the "
-                "server's operator to remove your user and add it again."
+                f"{email} belongs to a removed user, or to another account of {issuer}. "
+                "Ask the server's operator to add you anew, or to restore your user."
             )
         raise SignedOut(
             f"{email} has no account here. Ask the server's operator to run "

@@ -1,9 +1,12 @@
-"""Users. A removed one keeps their row, without any organisation, so that they stay out."""
+"""Users. A removed one keeps their row, without any organisation, so that they stay out.
+
+Once their address goes to somebody else, their `email` is that address, a space and their id.
+"""
 
 import uuid
 
 from kemory import clock
-from kemory.errors import Conflict
+from kemory.errors import Conflict, NotFound
 from kemory.server.accounts import keys, members, names, orgs, teams
 from kemory.server.accounts.members import Member
 from kemory.vault.access import Viewer
@@ -14,27 +17,42 @@ FIRST_KEY = "default"
 
 
 def add_user(
-    database: Database, email: str, org: str | None = None, *, admin: bool = False
+    database: Database,
+    email: str,
+    org: str | None = None,
+    *,
+    admin: bool = False,
+    restore: str | None = None,
 ) -> Json:
-    """Put a user, new or not, in an organisation, new or not, and make their key for it."""
+    """Put a user in an organisation, new or not, and make their key for it.
+
+    Addresses get reused, so only `restore`, a user's id, gives back what a removal shut.
+    """
     email = names.email(email)
     with database:
+        set_aside = _free_address(database, email)
+        if restore is not None:
+            _give_address(database, names.name(restore), email)
         insert(database, email)
         user = members.user_with(database, email)
-        if not members.organisations_of(database, user):
-            # The provider may know a returning user by another subject.
-            database.run("DELETE FROM identities WHERE user_id = ?", (user,))
         org_id = orgs.default(database) if org is None else orgs.find_or_add(database, org)
         member = Member(org_id, user)
         if not members.join(database, member):
             raise Conflict(
                 f"{email} is a member already. `kemory server new-key {email}` replaces their key."
             )
+        if restore is None and _has_records(database, member):
+            raise Conflict(
+                f"{email} was removed from this organisation, and is still in another. For the "
+                f"same person, add `--restore {user}`. For a new one, first run "
+                f"`kemory server remove-user {email}`."
+            )
         # No key of an earlier membership comes back, even one made during the removal.
         keys.revoke_all(database, member)
         if admin:
             members.set_role(database, member, "admin")
-        return _with_new_key(database, member, FIRST_KEY)
+        earlier = {"earlier_user_id": set_aside if restore is None else None}
+        return _with_new_key(database, member, FIRST_KEY) | earlier
 
 
 def insert(database: Database, email: str) -> str | None:
@@ -86,9 +104,8 @@ def every(database: Database) -> list[Json]:
     for row in database.run("SELECT id, email FROM users ORDER BY email"):
         joined = members.organisations_of(database, row["id"])
         status = "active" if joined else "removed"
-        listed.append(
-            {"user_id": row["id"], "email": row["email"], "status": status, "orgs": joined}
-        )
+        email = row["email"].partition(" ")[0]
+        listed.append({"user_id": row["id"], "email": email, "status": status, "orgs": joined})
     return listed
 
 
@@ -124,6 +141,36 @@ def telemetry(database: Database, user: str, opted_in: bool | None = None) -> Js
         with database:
             database.run("UPDATE users SET telemetry = ? WHERE id = ?", (int(opted_in), user))
     return {"opted_in": bool(database.value("SELECT telemetry FROM users WHERE id = ?", (user,)))}
+
+
+def _free_address(database: Database, email: str) -> str | None:
+    """Take it from the removed user who has it, if one does, and return their id."""
+    user: str | None = database.value(
+        "UPDATE users SET email = email || ' ' || id"
+        " WHERE email = ? AND id NOT IN (SELECT user_id FROM members) RETURNING id",
+        (email,),
+    )
+    return user
+
+
+def _give_address(database: Database, user: str, email: str) -> None:
+    holder = database.value("SELECT id FROM users WHERE email = ?", (email,))
+    if holder == user:
+        return
+    if not database.value("SELECT 1 FROM users WHERE id = ?", (user,)):
+        raise NotFound("No user has that id. `kemory server users` lists them.")
+    if holder:
+        raise Conflict(f"Another user has {email}. Remove them first, or give another address.")
+    if members.organisations_of(database, user):
+        raise Conflict(f"That user is still here, as {email_of(database, user)}. Use that address.")
+    database.run("UPDATE users SET email = ? WHERE id = ?", (email, user))
+    # The provider may know a returning user by another subject.
+    database.run("DELETE FROM identities WHERE user_id = ?", (user,))
+
+
+def _has_records(database: Database, member: Member) -> bool:
+    owner = Viewer(member.org, member.user, "").owner
+    return bool(database.value("SELECT 1 FROM records WHERE owner = ? LIMIT 1", (owner,)))
 
 
 def _with_new_key(database: Database, member: Member, name: str) -> Json:
