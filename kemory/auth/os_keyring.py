@@ -2,15 +2,18 @@
 
 import base64
 import os
+import re
 import sys
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 
 from kemory import paths
 from kemory.auth import credentials, lock
 from kemory.errors import Unavailable
 
 _ITEM = ("kemory", "credentials-key")
+_KEY = re.compile(r"[A-Za-z0-9_-]{43}=")  # What `_create` makes, and Fernet takes.
 _BUS = "DBUS_SESSION_BUS_ADDRESS"
 _BUS_WAS_GIVEN = bool(os.environ.get(_BUS))
 # Seconds. A busy machine must not pass for a locked keyring, which would leave a token unencrypted.
@@ -22,34 +25,49 @@ class NoKeyring(Unavailable):
     pass
 
 
+class KeyringFailed(Unavailable):
+    def __init__(self, cause: str) -> None:
+        super().__init__(f"The OS keyring {cause}. Unlock or repair it, then retry.")
+        self.cause = cause
+
+
 class _Call(threading.Thread):
     """A keyring can block for ever, so it is asked from a thread that can be left behind."""
 
     def __init__(self, ask: Callable[[], str]) -> None:
+        # Before the thread starts: two threads that import one package can deadlock.
+        import keyring  # noqa: F401
+
         super().__init__(daemon=True)
         self._ask = ask
         self.answer = ""
-        self.error: Exception | None = None
+        self._error: Exception | None = None
         self.start()
 
     def run(self) -> None:
         try:
             self.answer = self._ask()
         except Exception as error:  # Each backend has errors of its own.
-            self.error = error
+            self._error = error
 
     def result(self) -> str:
-        from keyring.errors import NoKeyringError
+        from keyring.errors import KeyringLocked, NoKeyringError
 
         self.join(_PATIENCE_ON_A_TERMINAL if sys.stderr.isatty() else _PATIENCE)
-        if isinstance(self.error, NoKeyringError):
-            raise NoKeyring(
-                "Your sign-in is encrypted, and the OS keyring cannot be reached from here. "
-                "Run `kemory whoami` in your desktop session, or `kemory login` here."
-            )
-        if self.is_alive() or self.error:
-            raise Unavailable("The OS keyring is locked or does not answer. Unlock it, then retry.")
-        return self.answer
+        if self.is_alive():
+            raise KeyringFailed("is locked or does not answer")
+        match self._error:
+            case None:
+                return self.answer
+            case NoKeyringError():
+                raise NoKeyring(
+                    "Your sign-in is encrypted, and the OS keyring cannot be reached from here. "
+                    "Run `kemory whoami` in your desktop session, or `kemory login` here."
+                )
+            case KeyringLocked():
+                raise KeyringFailed("is locked")
+            case error:
+                raise KeyringFailed(f"failed ({type(error).__name__}: {error})") from error
 
 
 _reading: _Call | None = None
@@ -81,8 +99,9 @@ def _read() -> str:
 
     keyring.core.init_backend()  # Again each time: a keyring that was absent may have started.
     found = keyring.get_password(*_ITEM) or ""
-    if found and (bus := os.environ.get(_BUS)) and bus != _last_bus():
-        credentials.write_object(paths.state("keyring.json"), {"bus": bus})
+    if not _KEY.fullmatch(found):
+        return ""
+    _note_bus()
     return found
 
 
@@ -95,6 +114,12 @@ def _create() -> str:
 
 def _last_bus() -> str:
     return str(credentials.read_object(paths.state("keyring.json")).get("bus", ""))
+
+
+def _note_bus() -> None:
+    if (bus := os.environ.get(_BUS)) and bus != _last_bus():
+        with suppress(OSError):  # A full disk must not keep the key from this process.
+            credentials.write_object(paths.state("keyring.json"), {"bus": bus})
 
 
 def _recall_bus() -> None:

@@ -24,8 +24,8 @@ from kemory.auth.credentials import Credentials
 from kemory.auth.device_flow import Code
 from kemory.auth.device_flow import run as run_device_flow
 from kemory.auth.environments import Environment
-from kemory.auth.os_keyring import NoKeyring
-from kemory.errors import KemoryError, NotFound, SignedOut, Unavailable, UsageError
+from kemory.auth.os_keyring import KeyringFailed, NoKeyring
+from kemory.errors import KemoryError, NotFound, SignedOut, UsageError
 from kemory.vault import background, cache
 from kemory.vault.connection import Connection
 
@@ -204,8 +204,8 @@ def _store(environment: Environment, fresh: Credentials, done: SignedIn) -> str:
             fresh = sealing.seal(fresh)
         except NoKeyring:
             done.not_encrypted = "no OS keyring was found"
-        except Unavailable:
-            done.not_encrypted = "the OS keyring is locked; to encrypt it, unlock it and log in"
+        except KeyringFailed as error:
+            done.not_encrypted = f"the OS keyring {error.cause}; once it works, log in again"
     with lock.held(environment.name):
         credentials.save(environment, fresh)
     return fresh["active_org_id"]
