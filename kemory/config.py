@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 
 from kemory import files, paths, reading
@@ -120,6 +119,8 @@ def _model(value: str) -> str:
 
 
 def _write(choices: dict[str, Any]) -> None:
+    import json
+
     path = os.path.join(paths.private_folder(), "config.json")
     files.write_atomic(path, f"{json.dumps(choices, indent=2)}\n".encode())
     if not choices and not os.path.islink(path):

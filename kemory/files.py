@@ -21,20 +21,24 @@ def write_atomic(
     *,
     owner: tuple[int, int] | None = None,
     check: Callable[[], None] = lambda: None,
+    disposable: bool = False,
 ) -> None:
     """Replace the file at `path`, or the one that it links to.
 
-    `check` runs at the last moment, and calls the replacement off by raising.
+    `check` runs at the last moment, and calls the replacement off by raising. What is
+    `disposable` is not worth a wait for the disk, nor a look through its folder for leftovers.
     """
     target = os.path.realpath(path)
     folder, name = os.path.split(target)
-    remove_leftovers(target, older_than=3600)
+    if not disposable:
+        remove_leftovers(target, older_than=3600)
     temporary = os.path.join(folder, f".{name}.{os.urandom(4).hex()}{_TEMPORARY}")
     try:
         with open(temporary, "xb", opener=lambda at, flags: os.open(at, flags, 0o600)) as file:
             file.writelines([content] if isinstance(content, bytes) else content)
             file.flush()
-            os.fsync(file.fileno())
+            if not disposable:
+                os.fsync(file.fileno())
             made = os.fstat(file.fileno())
         if owner and owner != (made.st_uid, made.st_gid):
             os.chown(temporary, *owner)
@@ -51,6 +55,13 @@ def write_atomic(
     finally:
         if os.path.exists(temporary):
             os.unlink(temporary)
+
+
+def remove_if_there(path: str) -> None:
+    try:
+        os.unlink(path)
+    except OSError:
+        pass  # Gone, or open on Windows.
 
 
 def damaged_name(path: str) -> str:

@@ -3,6 +3,7 @@
 import os
 
 IMPORTING = "importing"  # This file exists while an import may keep the vault locked.
+SHARED_MARKS = ".captured"
 
 
 def state(*names: str) -> str:

@@ -5,8 +5,10 @@ A file that cannot be read raises ValueError with the cause, for the caller to n
 
 from __future__ import annotations
 
-import json
 import os
+from codecs import BOM_BE, BOM_LE
+
+from kemory import quick_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -26,15 +28,15 @@ def text(path: str | os.PathLike[str], limit: int = MAX_BYTES) -> str:
     if len(raw) > limit:
         raise ValueError(f"It has more than {limit:,} bytes")
     try:
-        source = raw.decode(json.detect_encoding(raw))
+        source = raw.decode("utf-16" if raw.startswith((BOM_LE, BOM_BE)) else "utf-8")
     except UnicodeDecodeError:
         raise ValueError("It is not UTF-8 text") from None
-    return source.replace("\r\n", "\n").replace("\r", "\n")
+    return source.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def json_value(path: str | os.PathLike[str]) -> Any:
     """An empty file is an empty object."""
-    return parsed(json.loads, text(path).rstrip() or "{}")
+    return parsed(quick_json.loads, text(path).rstrip() or "{}")
 
 
 def toml_table(path: str | os.PathLike[str]) -> dict[str, Any]:

@@ -14,8 +14,18 @@ if TYPE_CHECKING:
     from kemory.vault.database import Row
 
 
-def open_session(destination: Destination, event: Event) -> Session:
-    """Also moves `event.project` back to where the session began."""
+def session_of(destination: Destination, event: Event) -> Session:
+    """The event's session. From here on, `event.project` is the one that it began in."""
+    if not event.session:
+        event.session = _open_session(destination, event)
+        if event.opens_a_session and event.session.was_off:
+            from kemory.hook import following
+
+            following.skip_to_end(event.session)  # It may have died before a hook could.
+    return event.session
+
+
+def _open_session(destination: Destination, event: Event) -> Session:
     id = event.session_id or os.path.basename(event.transcript).removesuffix(".jsonl")
     path = event.transcript and os.path.abspath(event.transcript)
     session = Session(destination, id or "nosession", event.agent, event.project.key, path)

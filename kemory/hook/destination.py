@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from kemory import settings, text
-from kemory.hook import batches
-from kemory.vault import briefing, records, usage
+from kemory.vault import records
 from kemory.vault.database import Database
 
 TYPE_CHECKING = False
@@ -35,6 +34,8 @@ class Destination:
 
     def keep(self, session: Session, fresh: list[Prompt], circumstances: Json) -> None:
         """Store prompts, inside the caller's transaction."""
+        from kemory.hook import batches
+
         settings.debug(f"storing {text.count(len(fresh), 'new prompt')}")
         metadata = {"source": session.agent, **circumstances}
         reserve = _HEADING_ROOM if self.outbox else 0
@@ -52,6 +53,8 @@ class Destination:
 
     def briefing(self, project: Project, namespaces: list[str]) -> Briefing:
         if not self.outbox:
+            from kemory.vault import briefing
+
             return briefing.gather(self.database, project, namespaces)
         from kemory.vault import copies, project_copy, remote_brief
 
@@ -87,12 +90,15 @@ class Destination:
 
     def note_recall(self, entry_point: str, memories: list[Memory], *, matched: bool) -> None:
         if not self.outbox:
+            from kemory.vault import usage
+
             usage.note(self.database, entry_point, memories, matched)
             return
         from kemory.auth import account, own_servers
-        from kemory.vault import cache, recall_log
 
         if own_servers.serves(self.environment):
+            from kemory.vault import cache, recall_log
+
             store = cache.Cache(account.current(self.environment))
             recall_log.note(store, entry_point, memories, matched)
 

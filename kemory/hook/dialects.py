@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import json
+from kemory import quick_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -94,4 +94,4 @@ DIALECTS = {
 def give_context(context: str, event: Event) -> str:
     """What to print. JSON is kept to ASCII, which survives any Windows code page."""
     reply = event.dialect.reply(context, event)
-    return (reply if isinstance(reply, str) else json.dumps(reply)) + "\n"
+    return (reply if isinstance(reply, str) else quick_json.dumps(reply)) + "\n"

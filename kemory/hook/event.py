@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import json
 import os
 
-from kemory import project, text
+from kemory import project, quick_json, text
 from kemory.errors import UsageError
 from kemory.hook import callers, dialects
 
@@ -47,7 +46,7 @@ class Event:
         # A repository's settings, even broken ones, have no say in what the guard blocks.
         self.project = project.find(self.field(*_FOLDER) or None, with_settings=kind != "guard")
         self.reply_if_late = ""  # What to print if the hook runs out of time.
-        self.session: Session | None = None  # See `capture.session_of`.
+        self.session: Session | None = None  # See `anchor.session_of`.
 
     @property
     def opens_a_session(self) -> bool:
@@ -108,7 +107,7 @@ def read_payload() -> Json:
 def _parse(received: bytearray) -> Json:
     # Cursor on Windows sends one byte-order mark or two.
     written = received.decode(errors="replace").lstrip("\ufeff")
-    payload = json.loads(written) if written and not written.isspace() else {}
+    payload = quick_json.loads(written) if written and not written.isspace() else {}
     if not isinstance(payload, dict):
         raise UsageError("the input is not a JSON object")
     return payload

@@ -2,14 +2,21 @@
 
 from __future__ import annotations
 
-from kemory import settings
-from kemory.hook import capture, dialects, inbox, recall
+import os
+
+from kemory import project, settings
+from kemory.errors import KemoryError
+from kemory.hook import dialects, inbox, recall, sessions
+from kemory.hook.anchor import session_of
 from kemory.hook.destination import Destination
 from kemory.toolsets import brief, catalog
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from kemory.hook.event import Event
+
+CATCH_UP_SESSIONS = 3
+CATCH_UP_BYTES = 4 << 20
 
 
 def session_start(event: Event) -> str | None:
@@ -18,7 +25,7 @@ def session_start(event: Event) -> str | None:
         source = event.field("source")
         if not _is_due(destination, event, source):
             return None
-        capture.begin_session(destination, event)
+        _begin(destination, event)
         context = compose(destination, event, compacted=source == "compact")
         context = inbox.added_to(context, destination, event)
     finally:
@@ -27,7 +34,7 @@ def session_start(event: Event) -> str | None:
 
 
 def _is_due(destination: Destination, event: Event, source: str) -> bool:
-    session = capture.session_of(destination, event)
+    session = session_of(destination, event)
     if not event.dialect.hears_start:
         session.notes.take("briefed")  # The next prompt gets it.
         return False
@@ -39,6 +46,28 @@ def _is_due(destination: Destination, event: Event, source: str) -> bool:
         return True
     settings.debug("another hook gives this start's brief")
     return False
+
+
+def _begin(destination: Destination, event: Event) -> None:
+    """Note a new session, and pick up what the last ones here left uncaptured when they died."""
+    session = session_of(destination, event)
+    sessions.forget_old(destination.database)
+    if session.is_off or event.is_subagent:
+        return
+    destination.database.set_hurried(True)
+    for earlier, read_to in sessions.latest(destination, event.project.key, CATCH_UP_SESSIONS):
+        try:
+            is_behind = 0 < os.path.getsize(earlier.transcript) - read_to < CATCH_UP_BYTES
+            # Its folder may have turned capture off after its last hook.
+            if is_behind and project.find(earlier.folder).captures:
+                from kemory.hook import following
+
+                following.store_new(earlier, {"capture_kind": "flush", "end_reason": "unknown"})
+        except (OSError, KemoryError) as error:
+            settings.debug(f"cannot catch up with {earlier.transcript}: {error}")
+    is_new = event.field("source") in ("startup", "new", "clear") and not session.position()
+    if is_new and session.transcript:
+        destination.database.run_if_free(session.saving(0, 0))
 
 
 def compose(destination: Destination, event: Event, *, compacted: bool) -> str:
@@ -53,6 +82,6 @@ def compose(destination: Destination, event: Event, *, compacted: bool) -> str:
     leading = catalog.sections(lambda: destination.entries(event.project), event.project)
     context, memories = brief.compose(known, event.project, compacted=compacted, leading=leading)
     destination.note_recall("session-start", memories, matched=False)
-    recall.note_given(capture.session_of(destination, event), memories)
+    recall.note_given(session_of(destination, event), memories)
     settings.debug(f"gave {len(memories)} notes in {len(context)} characters")
     return context

@@ -5,16 +5,17 @@ from __future__ import annotations
 import os
 import zlib
 
-from kemory import clock
+from kemory import clock, files, paths
 from kemory.hook.session_notes import SessionNotes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from kemory.hook.destination import Destination
     from kemory.hook.prompts import Prompt
-    from kemory.vault.database import Row
+    from kemory.vault.database import Database, Row
 
 KEPT_SESSIONS = 2000
+_UNIQUE_ID_LENGTH = 30
 _SAVE = (
     "INSERT INTO sessions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
     " ON CONFLICT (id, transcript, destination) DO UPDATE SET seen_at = excluded.seen_at"
@@ -84,15 +85,15 @@ class Session:
         known_texts = {p.text for p in prompts if self.has(p)}
         fresh = []
         for prompt in prompts:
-            if prompt.id and self._is_marked(self._id_mark(prompt)):
+            id_marks = self._id_marks(prompt)
+            if any(map(self._is_marked, id_marks)):
                 continue
             may_be_a_repeat = prompt.echo or (rereading and not prompt.id)
             if may_be_a_repeat and prompt.text in known_texts:
                 continue
             if not rereading or prompt.id:
                 known_texts.add(prompt.text)
-            marks = [self._text_mark(prompt), *([self._id_mark(prompt)] if prompt.id else [])]
-            self._mark(marks)
+            self._mark([self._text_mark(prompt), *id_marks])
             fresh.append(prompt)
         return fresh
 
@@ -137,22 +138,45 @@ class Session:
     def _text_mark(self, prompt: Prompt) -> str:
         return f"{self.environment} {self.id} {zlib.crc32(prompt.text.encode()):x}"
 
-    def _id_mark(self, prompt: Prompt) -> str:
-        # A short id, such as a counter or a time, is unique only within its session.
-        owner = "" if len(prompt.id) >= 30 else self.id
-        return f"{self.environment} {owner} #{prompt.id} {zlib.crc32(prompt.text.encode()):x}"
+    def _id_marks(self, prompt: Prompt) -> list[str]:
+        """One under the session, and one under none unless the id may be a counter or a time."""
+        owners = [self.id, ""] if len(prompt.id) >= _UNIQUE_ID_LENGTH else [self.id]
+        ending = f"#{prompt.id} {zlib.crc32(prompt.text.encode()):x}"
+        return [f"{self.environment} {owner} {ending}" for owner in owners if prompt.id]
 
 
-def forget_old(destination: Destination) -> None:
+def shared_mark_path(session_id: str) -> str:
+    """See `shared_marks.py`."""
+    return paths.state(paths.SHARED_MARKS, session_id.replace("/", "_").replace("\\", "_")[:64])
+
+
+def forget_old(database: Database) -> None:
     """A few of the sessions before the latest ones, if their transcripts are gone."""
-    rows = destination.database.run(
-        "SELECT rowid, transcript FROM sessions"
+    rows = database.run(
+        "SELECT rowid, id, transcript, destination FROM sessions"
         " WHERE rowid <= (SELECT max(rowid) FROM sessions) - ? ORDER BY random() LIMIT 20",
         (KEPT_SESSIONS,),
     )
-    if gone := [(row,) for row, transcript in rows if not os.path.exists(transcript)]:
-        sql = "DELETE FROM sessions WHERE rowid = ?"
-        destination.database.run_if_free(*((sql, row) for row in gone))
+    statements: list[tuple[str, tuple[object, ...]]] = []
+    for row, id, transcript, destination in rows:
+        if os.path.exists(transcript):
+            continue
+        statements.append(("DELETE FROM sessions WHERE rowid = ?", (row,)))
+        if not database.value("SELECT 1 FROM sessions WHERE id = ? AND rowid != ?", (id, row)):
+            marks = _marks_of(database, destination.partition(" ")[0], id)
+            statements += [("DELETE FROM captured_prompts WHERE mark = ?", (m,)) for m in marks]
+            files.remove_if_there(shared_mark_path(id))
+    if statements:
+        database.run_if_free(*statements)
+
+
+def _marks_of(database: Database, environment: str, session_id: str) -> list[str]:
+    """But for what was skipped, which must stay unread if the transcript is ever restored."""
+    owner = f"{environment} {session_id}"
+    sql = "SELECT mark FROM captured_prompts WHERE mark >= ? AND mark < ?"
+    # These bounds take in the endings that start with # or a hexadecimal digit.
+    own = [mark for (mark,) in database.run(sql, (f"{owner} #", f"{owner} g"))]
+    return [*own, *(f"{environment} {mark.removeprefix(owner)}" for mark in own)]
 
 
 def latest(destination: Destination, project: str, count: int) -> list[tuple[Session, int]]:

@@ -6,26 +6,23 @@ so a mark without it was last moved by one of them.
 
 from __future__ import annotations
 
-import json
-
-from kemory import files, paths
+from kemory import files, paths, quick_json
 from kemory.hook.prompts import child, typed_text
+from kemory.hook.sessions import shared_mark_path
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from kemory.hook.transcript import Transcript
     from kemory.vault.interface import Json
 
-_FOLDER = ".captured"
-
 
 class SharedMark:
     def __init__(self, session_id: str, transcript: Transcript) -> None:
-        self._name = session_id.replace("/", "_").replace("\\", "_")[:64]
+        self._path = shared_mark_path(session_id)
         self._transcript = transcript
         try:
-            with open(paths.state(_FOLDER, self._name), "rb") as file:
-                mark = json.load(file)
+            with open(self._path, encoding="utf-8") as file:
+                mark = quick_json.loads(file.read())
             self._turns, self._digest = int(mark["captured_turns"]), mark.get("digest", "")
             self._read_to = int(mark.get("read_to", 0))
         except (OSError, ValueError, TypeError, KeyError):
@@ -53,8 +50,8 @@ class SharedMark:
         turns += sum(_is_turn(row, seen) for row, _ in self._transcript.rows(start, end))
         if turns >= self._turns or self._read_to:
             mark = {"digest": self._digest, "captured_turns": turns, "read_to": end}
-            paths.private_folder(_FOLDER)
-            files.write_atomic(paths.state(_FOLDER, self._name), json.dumps(mark).encode())
+            paths.private_folder(paths.SHARED_MARKS)
+            files.write_atomic(self._path, quick_json.dumps(mark).encode(), disposable=True)
 
 
 def _is_turn(row: Json, seen_ids: set[str]) -> bool:

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import json
 import os
 import zlib
 
+from kemory import quick_json
 from kemory.hook import prompts
 
 TYPE_CHECKING = False
@@ -78,7 +78,7 @@ def _may_hold_a_prompt(line: bytes) -> bool:
 
 def parse_row(line: bytes) -> Json | None:
     try:
-        row = json.loads(line.decode(errors="replace").removeprefix("\ufeff"))
+        row = quick_json.loads(line.decode(errors="replace").removeprefix("\ufeff"))
     except (ValueError, RecursionError):
         return None
     return row if isinstance(row, dict) else None

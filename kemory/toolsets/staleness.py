@@ -6,7 +6,6 @@ The stamps are kept in the memory's metadata, so any vault can hold them.
 from __future__ import annotations
 
 import os
-import re
 import stat
 import zlib
 from itertools import islice
@@ -119,6 +118,8 @@ def _stamps_in(memory: Memory) -> tuple[object, list[Json]]:
 
 
 def _names_in(content: str) -> Iterator[str]:
+    import re  # Hooks only check stamps.
+
     yield from re.findall(_QUOTED, content)
     for pattern in _WORDS:
         for word in re.findall(pattern, content):

@@ -12,6 +12,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from kemory.auth.environments import Environment
 
+_CHILD = "kemory.vault.sync"
 _THROWAWAY_MACHINE = ("KEMORY_FOREGROUND", "CI", "GITHUB_ACTIONS")
 
 
@@ -24,9 +25,10 @@ def wake(environment: Environment, *, from_hook: bool = False) -> None:
         return
     from kemory import detach
 
-    child = detach.start("kemory.vault.sync", environment.name)
     if from_hook and any(map(settings.switch, _THROWAWAY_MACHINE)):
-        child.wait()
+        detach.start(_CHILD, environment.name).wait()
+    else:
+        detach.start_soon(_CHILD, environment.name)
 
 
 def wake_if_pending(environment: Environment) -> None:

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import json
 import os
 import time
 
-from kemory import files, paths
+from kemory import files, paths, quick_json
 from kemory.auth import account
 from kemory.vault import background
 
@@ -35,8 +34,8 @@ class Cache:
 
     def read(self, name: str) -> Entry | None:
         try:
-            with open(self.path(name), "rb") as file:
-                stored = json.load(file)
+            with open(self.path(name), encoding="utf-8") as file:
+                stored = quick_json.loads(file.read())
             return Entry(stored["value"], float(stored["fetched_at"]))
         except (OSError, ValueError, KeyError, TypeError):
             return None
@@ -45,7 +44,7 @@ class Cache:
         """`started` is when the fetch began, so that a write made meanwhile still outdates it."""
         self.make_folder()
         stored = {"fetched_at": started or time.time(), "value": value}
-        files.write_atomic(self.path(name), json.dumps(stored).encode())
+        files.write_atomic(self.path(name), quick_json.dumps(stored).encode())
 
     def take(self, name: str) -> Entry | None:
         """Read and delete. Of two processes, only one gets it."""
@@ -97,10 +96,7 @@ class Cache:
         folder = paths.state(*self._folder)
         for name in os.listdir(folder):
             if name.startswith(BRIEF):
-                try:
-                    os.unlink(os.path.join(folder, name))
-                except OSError:
-                    pass  # Gone, or open on Windows. Either way it is not served again.
+                files.remove_if_there(os.path.join(folder, name))
 
     def _predates(self, event: str, entry: Entry) -> bool:
         last = self.read(event)

@@ -2,21 +2,22 @@
 
 from __future__ import annotations
 
-import json
 import os
-import sqlite3
 import time
 
-from kemory import paths
+from kemory import paths, quick_json
 from kemory.errors import FREE_SPACE, MAKE_WRITABLE, KemoryError, Unavailable
 from kemory.vault.migrations import MIGRATIONS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    import sqlite3
     from collections.abc import Iterable, Iterator, Sequence
     from typing import Any
 
     from kemory.vault.access import Viewer
+else:
+    import _sqlite3 as sqlite3  # The package adds only adapters for dates, and their imports.
 
 Row = sqlite3.Row
 FILE_NAME = "vault.db"
@@ -100,7 +101,7 @@ class Database:
         """The records whose text or facets hold a word or phrase of each group."""
         # These hold only letters, digits and spaces, so no query can reach FTS5's syntax.
         clauses = ['("' + '" OR "'.join(choices) + '")' for choices in groups]
-        found: list[int] = json.loads(
+        found: list[int] = quick_json.loads(
             self.value(
                 "SELECT json_group_array(rowid) FROM (SELECT rowid FROM search_index"
                 " WHERE search_index MATCH ? ORDER BY rowid DESC LIMIT ?)",

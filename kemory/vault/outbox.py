@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import json
-
-from kemory import clock
+from kemory import clock, quick_json
 from kemory.vault import records
 
 TYPE_CHECKING = False
@@ -34,7 +32,7 @@ class Outbox:
         self.database.run(
             "INSERT INTO outbox (id, environment, account, org, created_at, body)"
             " VALUES (?, ?, ?, ?, ?, ?)",
-            (id, *self._mine, self._owner.org, clock.now(), json.dumps(body)),
+            (id, *self._mine, self._owner.org, clock.now(), quick_json.dumps(body)),
         )
 
     def next_due(self) -> Row | None:
@@ -52,7 +50,7 @@ class Outbox:
             " ORDER BY seq DESC LIMIT ?",
             (*self._mine, self._owner.org, count),
         )
-        return [json.loads(row["body"]) | {"memory_id": row["id"]} for row in rows]
+        return [quick_json.loads(row["body"]) | {"memory_id": row["id"]} for row in rows]
 
     def adopt(self, former_account: str) -> int:
         """Take over another account's rows. Only unowned ones may be taken without asking."""

@@ -6,10 +6,9 @@ with `part`: the background child (`project_sync.py`) keeps it fresh.
 
 from __future__ import annotations
 
-import json
 import os
 
-from kemory import clock
+from kemory import clock, quick_json
 from kemory.auth import account, own_servers
 from kemory.project import Project
 from kemory.vault import background, briefing, cache, copies
@@ -34,7 +33,7 @@ class ProjectCopy(copies.Copy):
         self.project = project
         self.namespaces = namespaces
         self.view = [project.keys, project.name, namespaces]
-        self._id = account.digest(json.dumps(self.view))
+        self._id = account.digest(quick_json.dumps(self.view))
         super().__init__(environment, f"{cache.BRIEF}-of-{self._id}")
         self.database_path = self.store.path(self.name, ".db")
         self.entries_path = self.store.path(self.name, ".entries.db")

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import json
 import os
 import zlib
 
-from kemory import clock
+from kemory import clock, quick_json
 from kemory.errors import Forbidden
 from kemory.project import key_for_name
 from kemory.vault.search import index
@@ -55,7 +54,7 @@ def columns(draft: Draft) -> Json:
     if "content" in draft:
         values |= {"content": draft["content"], "checksum": checksum(draft["content"])}
     if "metadata" in draft:
-        values["metadata"] = json.dumps(draft["metadata"], ensure_ascii=False)
+        values["metadata"] = quick_json.dumps(draft["metadata"], ensure_ascii=False)
     if "ttl_seconds" in draft:
         ttl = draft["ttl_seconds"] or None
         values |= {"ttl_seconds": ttl, "expires_at": ttl and clock.now(plus_seconds=ttl)}
@@ -152,7 +151,7 @@ def as_memory(row: Row, score: float | None = None) -> Memory:
         "namespace": row["namespace"],
         "content": row["content"],
         "content_type": row["content_type"],
-        "metadata": json.loads(row["metadata"]),
+        "metadata": quick_json.loads(row["metadata"]),
         "kind": row["kind"],
         "project": row["project"] or None,
         "status": status(row),

@@ -10,6 +10,7 @@ from kemory import project
 from kemory.auth import account, environments
 from kemory.hook import sessions
 from kemory.hook.destination import Destination
+from kemory.hook.prompts import Prompt
 from kemory.vault import cache, recall_log
 
 
@@ -32,8 +33,26 @@ def test_turns_with_capture_off_share_one_mark_and_old_sessions_go(sql, put, mon
         for start in (0, 10, 20, 50):
             session.note_skipped(start, start + 10)
         assert session.skipped() == [(0, 30), (50, 60)]
-        sessions.forget_old(destination)
+        sessions.forget_old(destination.database)
     assert sql("SELECT id FROM sessions ORDER BY id") == [("0",), ("4",), ("5",)]
+
+
+def test_a_forgotten_session_leaves_only_what_was_skipped(sql, put, monkeypatch):
+    monkeypatch.setattr(sessions, "KEPT_SESSIONS", 1)
+    with closing(Destination(environments.choose())) as destination:
+        for name in ("old", "old2"):
+            shared = put(f".kemory/.captured/{name}", "{}")
+            session = sessions.Session(destination, name, "codex", "", "gone")
+            session.save_anchor()
+            session.claim([Prompt("a", name * 20), Prompt("b", 7), Prompt("c")], rereading=False)
+            session.note_skipped(0, 10)
+        sessions.forget_old(destination.database)
+        copied = [Prompt("a", "old" * 20), Prompt("a", "old2" * 20)]
+        left = [mark for (mark,) in sql("SELECT mark FROM captured_prompts") if "old2" not in mark]
+        fork = sessions.Session(destination, "fork", "codex", "", "")
+        assert fork.claim(copied, rereading=True) == copied[:1]
+    assert left == ["embedded old skipped:0 10"]
+    assert os.listdir(shared.parent) == ["old2"]
 
 
 def test_notes_of_deleted_checkouts_go(make_repo, home, monkeypatch):

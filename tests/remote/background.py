@@ -9,12 +9,16 @@ from tests.conftest import eventually
 
 
 def children(home):
-    found = []
+    """Twice, since a go-between may start the child and end while we look."""
+    return list({*_children(home), *_children(home)})
+
+
+def _children(home):
     for process in psutil.process_iter():
         with suppress(psutil.Error):
-            if "kemory.vault.sync" in process.cmdline() and process.cwd() == str(home / ".kemory"):
-                found.append(process)
-    return found
+            is_sync = "kemory.vault.sync" in process.cmdline()
+            if is_sync and process.environ().get("KEMORY_HOME") == str(home / ".kemory"):
+                yield process
 
 
 def settle(home):

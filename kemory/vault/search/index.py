@@ -6,11 +6,11 @@ word, which takes too long in a large vault, so `ranking` does the scoring on a 
 
 from __future__ import annotations
 
-import json
 import math
 import zlib
 from functools import lru_cache
 
+from kemory import quick_json
 from kemory.vault.search import terms
 
 TYPE_CHECKING = False
@@ -164,7 +164,8 @@ def _facets(record: Row | Json) -> str:
 
 
 def _tags(record: Row | Json) -> list[str]:
-    return json.loads(record["metadata"]).get("tags", []) if '"tags"' in record["metadata"] else []
+    metadata = record["metadata"]
+    return quick_json.loads(metadata).get("tags", []) if '"tags"' in metadata else []
 
 
 @lru_cache(1024)

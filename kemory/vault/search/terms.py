@@ -1,14 +1,17 @@
-"""Text as search terms. The index stems words and drops accents; this adds what it cannot see."""
+"""Text as search terms. The index stems words and drops accents; this adds what it cannot see.
+
+`re` is imported where it is needed, which for a prompt in plain English is nowhere.
+"""
 
 from __future__ import annotations
 
-import re
 from functools import lru_cache
 
 MAX_TERMS = 32
 PART_WEIGHT = 0.5  # Of one word in an identifier, or one character in a run of Chinese.
 
 _WORD = r"[^\W_]+"
+_ASCII_BREAKS = {code: " " for code in range(128) if not chr(code).isalnum()}
 _CAMEL_BREAK = r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})"
 # Scripts that put no spaces between words: Thai, kana, Han and, for its endings, Hangul.
 _UNSPACED = "([\u0e01-\u0e5b\u3041-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7af]+)"
@@ -56,7 +59,9 @@ def indexable(text: str) -> str:
     """The text with its identifiers both split and joined, and unspaced scripts in pairs."""
     text = _normalised(text)
     if not text.isascii():
-        text = re.sub(_UNSPACED, lambda run: f" {' '.join([*_pairs(run[0]), *run[0]])} ", text)
+        pieces = _around_unspaced(text)
+        pieces[1::2] = [" ".join([*_pairs(run), *run]) for run in pieces[1::2]]
+        text = " ".join(pieces)
     joined = []
     chunks = text.split()
     for index, chunk in enumerate(chunks):
@@ -68,14 +73,15 @@ def indexable(text: str) -> str:
 
 @lru_cache(4096)  # An import meets the same identifiers again and again.
 def _split_and_joined(chunk: str) -> tuple[str, list[str]]:
+    import re
+
     names = map(_parts, re.findall(r"\w+", chunk))
-    return re.sub(_CAMEL_BREAK, " ", chunk), ["".join(parts) for parts in names if len(parts) > 1]
+    return _camel_split(chunk), ["".join(parts) for parts in names if len(parts) > 1]
 
 
 def of_query(query: str, most: int = MAX_TERMS) -> list[Term]:
     """The distinct terms, without stop words unless there is nothing else."""
-    query = _normalised(query)
-    pieces = [query] if query.isascii() else re.split(_UNSPACED, query)
+    pieces = _around_unspaced(_normalised(query))
     found = [term for chunk in " ".join(pieces[::2]).split() for term in _of_chunk(chunk)]
     for run in pieces[1::2]:
         found += [Term([pair]) for pair in _pairs(run) or [run]]
@@ -90,7 +96,7 @@ def of_query(query: str, most: int = MAX_TERMS) -> list[Term]:
 
 def words(text: str) -> set[str]:
     """The distinct words that say something."""
-    return set(re.findall(_WORD, indexable(text))) - STOP_WORDS
+    return set(_words_in(indexable(text))) - STOP_WORDS
 
 
 def passage(text: str, query: str, width: int) -> str:
@@ -108,6 +114,8 @@ def passage(text: str, query: str, width: int) -> str:
 def _of_chunk(chunk: str) -> list[Term]:
     """The terms of something without spaces, such as `deploys`, `getUserById` or `src/app.py`."""
     if "'s" in (chunk := chunk.replace("’", "'")):
+        import re
+
         chunk = re.sub(r"(?<=\w)'s\b", "", chunk)
     if chunk[:3].lower() == "qu'" or (chunk[1:2] == "'" and chunk[0].lower() in "cdjlmnst"):
         chunk = chunk.partition("'")[2]  # As in l'archive.
@@ -129,8 +137,32 @@ def _of_chunk(chunk: str) -> list[Term]:
 
 
 def _parts(name: str) -> list[str]:
-    spaced = name if name[1:].islower() else re.sub(_CAMEL_BREAK, " ", name)
-    return re.findall(_WORD, _folded(spaced))
+    return _words_in(_folded(_camel_split(name)))
+
+
+def _camel_split(name: str) -> str:
+    if name[1:] == name[1:].lower() or (name.isupper() and name.isalpha()):
+        return name
+    import re
+
+    return re.sub(_CAMEL_BREAK, " ", name)
+
+
+def _words_in(text: str) -> list[str]:
+    if text.isascii():
+        return text.translate(_ASCII_BREAKS).split()
+    import re
+
+    return re.findall(_WORD, text)
+
+
+def _around_unspaced(text: str) -> list[str]:
+    """The text in pieces, of which every second one is in a script without spaces."""
+    if text.isascii():
+        return [text]
+    import re
+
+    return re.split(_UNSPACED, text)
 
 
 def _folded(text: str) -> str:
