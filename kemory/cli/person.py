@@ -6,9 +6,13 @@ from kemory.cli import output
 from kemory.errors import Forbidden
 
 # These clients can run an agent's command on a pseudo-terminal.
-_ALWAYS = ("CODEX_THREAD_ID", "GEMINI_CLI", "COPILOT_CLI")
-# Claude Code gives an agent no terminal, and also sets its variable in an editor's own terminals.
-_WITHOUT_A_TERMINAL = ("CLAUDECODE",)
+_ALWAYS = (
+    *("CODEX_THREAD_ID", "GEMINI_CLI", "COPILOT_CLI", "QWEN_CODE"),
+    *("CURSOR_AGENT", "ANTIGRAVITY_AGENT"),
+)
+# Claude Code and OpenCode give an agent no terminal, and their variables also reach the terminals
+# that they or an editor open for the user. AI_AGENT is a convention that several clients follow.
+_WITHOUT_A_TERMINAL = ("CLAUDECODE", "OPENCODE", "AI_AGENT")
 
 
 def agents_mark() -> str | None:
