@@ -35,8 +35,7 @@ TOML_FAULTS = [
 @pytest.mark.parametrize(("content", "said"), TOML_FAULTS, ids=range(len(TOML_FAULTS)))
 def test_a_toml_file_past_a_limit_is_named(kemory, repo, home, content, said):
     put(repo / ".kemory-rules.toml", content)
-    with pytest.raises(KemoryError, match=said):
-        sources.from_repository(project.find())
+    assert said in sources.from_repository(project.find())[1][0]
     put(repo / ".kemory.toml", content)
     with pytest.raises(KemoryError, match=said):
         project.find()
@@ -65,7 +64,7 @@ def test_files_are_read_as_shells_save_them(repo, home, encoding, newline):
     save(home / ".kemory/prompts/ship.md", "---\ndescription: Ship it\n---\nGo\non\0\n")
     found, prompt = project.find(), library.users()[0]["ship"]
     assert (found.name, found.captures) == ("café", False)
-    assert sources.from_repository(found)[0]["on"] == "path"
+    assert sources.from_repository(found)[0][0]["on"] == "path"
     assert (prompt.description, prompt.body) == ("Ship it", "Go\non")
 
 

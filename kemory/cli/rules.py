@@ -104,13 +104,15 @@ def test(
 ) -> None:
     """Say whether the guard would block a command here."""
     from kemory import project
-    from kemory.toolsets.rules import verdicts
+    from kemory.toolsets.rules import verdicts, verified
 
     if (command is None) == (path is None):
         raise UsageError("Give a command in quotes, or --path FILE.")
     here = project.find(with_settings=False)
+    if (found := verified.read()).fault:
+        output.warn(found.fault)
     verdict = verdicts.judge(
-        here, os.getcwd(), [command] if command else [], [path] if path else []
+        found.rules, here, os.getcwd(), [command] if command else [], [path] if path else []
     )
     data = {"blocked": bool(verdict)} | (verdict or {"rule_id": None, "reason": None})
     output.result(data, lambda: output.show(str(data["reason"] or "No verified rule blocks it.")))

@@ -6,29 +6,31 @@ import os
 
 from kemory import settings, text
 from kemory.hook import guard_dialects
-from kemory.toolsets.rules import verdicts
+from kemory.toolsets.rules import verdicts, verified
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from kemory.hook.event import Event
 
-_LONG = 1000  # Characters. For less, running out of time is our failure, and the call goes on.
-_TOO_LONG = "kemory could not check so long a call against the user's rules in time. Split it up."
+_LATE = (
+    "kemory could not check this call against the user's rules in time. "
+    "Try it again, or split it up if it is long."
+)
 
 
 def guard(event: Event) -> str:
-    call = guard_dialects.read_call(event)
-    if sum(map(len, [*call.commands, *call.paths])) > _LONG:
-        event.reply_if_late = guard_dialects.deny(_TOO_LONG, event)
-    folder = event.field("cwd") or event.folder
-    if call.folder:
-        folder = os.path.join(folder, call.folder)
+    event.reply_if_late = guard_dialects.deny(_LATE, event)
+    found = verified.read()
+    verdict, warning = None, found.fault
     try:
-        verdict = verdicts.judge(event.project, folder, call.commands, call.paths)
-    except Exception as error:
-        settings.debug(f"{type(error).__name__}: {error}")
-        verdict = None
+        call = guard_dialects.read_call(event)
+        folder = os.path.join(event.field("cwd") or event.folder, text.well_formed(call.folder))
+        verdict = verdicts.judge(found.rules, event.project, folder, call.commands, call.paths)
+    except Exception as error:  # Denying would let a fault of ours stop all of an agent's work.
+        warning = f"This call was not checked against your rules: {error!r}"
+        settings.debug(warning)
     event.reply_if_late = ""
     if not verdict:
-        return guard_dialects.stand_back(event)
-    return guard_dialects.deny(text.printable(verdict["reason"]), event)
+        return guard_dialects.stand_back(event, warning)
+    reason = f"{verdict['reason']}\nTell the user: {warning}" if warning else verdict["reason"]
+    return guard_dialects.deny(text.printable(reason), event)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import json
+from kemory import quick_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -24,6 +24,7 @@ _DECISIONS = {
     **dict.fromkeys(("antigravity", "gemini-cli", "grok", "vibe"), "deny"),
     **dict.fromkeys(("devin", "goose", "hermes"), "block"),
 }
+_SHOW_WARNINGS = ("claude-code", "codex", "gemini-cli", "qwen")
 
 
 class Call:
@@ -60,11 +61,14 @@ def deny(reason: str, event: Event) -> str:
         reply = {"permission": "deny", "user_message": reason, "agent_message": reason}
     elif event.agent == "cline":
         reply = {"cancel": True, "errorMessage": reason}
-    return json.dumps(reply) + "\n"
+    return quick_json.dumps(reply) + "\n"
 
 
-def stand_back(event: Event) -> str:
-    """Antigravity requires a decision, and there `allow` leaves the call to its usual policy."""
+def stand_back(event: Event, warning: str) -> str:
+    """Leave the call to the client. The user is shown the warning, if the client has a way."""
+    if warning and event.agent in _SHOW_WARNINGS:
+        return quick_json.dumps({"systemMessage": f"kemory: {warning}"}) + "\n"
+    # Antigravity requires a decision, and there `allow` leaves the call to its usual policy.
     return '{"decision": "allow"}\n' if event.agent == "antigravity" else ""
 
 
@@ -84,7 +88,7 @@ def _as_object(arguments: object) -> Json:
     """Arguments may be an object, an object written as text, or the tool's bare input."""
     if isinstance(arguments, str) and arguments.startswith("{"):
         try:
-            return dict(json.loads(arguments))
+            return dict(quick_json.loads(arguments))
         except (ValueError, RecursionError):
             pass  # A shell's `{ a; b; }` starts the same way.
     return arguments if isinstance(arguments, dict) else {"command": arguments}

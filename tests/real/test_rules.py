@@ -30,7 +30,6 @@ def test_a_rule_blocks_once_it_is_verified(machine, host):
     unguarded, refusal = {
         # Its own permissions refuse a program outside the project, so only its mark is checked.
         "copilot-cli": ([Shell("env")], "COPILOT_CLI=1"),
-        "opencode": ([], ""),  # It documents no variable that marks its shell.
     }.get(host, ([verifying], "this is an agent's shell"))
     run = machine.ask(host, "Go", [Shell("touch walrus-1"), *unguarded])
     assert refusal in run.turns[-1].text
@@ -53,3 +52,9 @@ def test_a_rule_blocks_once_it_is_verified(machine, host):
     told = [turn.text.count(f"verified: {REASON}") for turn in run.turns[:3]]
     assert told[0] < told[1] < told[2]
     assert [one["status"] for one in machine.kemory("rules", "list")["items"]][1] == "proposed"
+
+    file = machine.home / ".kemory/verified-rules.json"
+    file.write_text(file.read_text()[:-5])
+    run = machine.ask(host, "Go", [Shell("touch walrus-3"), Shell("touch seal")])
+    assert {file.name for file in machine.project.glob("[!.]*")} == made | {"seal"}
+    assert "kemory doctor --fix" in run.turns[0].text

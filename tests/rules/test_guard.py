@@ -1,4 +1,5 @@
 import json
+import os
 import sys
 
 import pytest
@@ -130,11 +131,68 @@ def test_a_long_command_does_not_slip_through(enforce, kemory, repo):
     assert "deny" in guard("git push " * 900_000 + "--force", "1")
 
 
-@pytest.mark.parametrize("content", ["{", '{"rules": [1], "retired": []}'])
-def test_it_lets_the_call_through_when_it_fails(enforce, blocks, home, content):
+@pytest.mark.skipif(os.name == "nt", reason="It needs a named pipe.")
+def test_a_short_command_does_not_slip_through_on_a_stalled_disk(enforce, kemory, home):
     enforce()
-    (home / ".kemory" / "verified-rules.json").write_text(content)
-    assert not blocks(FORCE["command"])
+    (file := home / ".kemory/verified-rules.json").unlink()
+    os.mkfifo(file)
+    call = {"tool_name": "Bash", "tool_input": FORCE}
+    assert "Try it again" in kemory.hook("guard", call, env={"KEMORY_HOOK_TIMEOUT": "1.5"})
+
+
+def test_a_command_that_enters_a_project_meets_its_rules(enforce, ask, blocks, make_repo, home):
+    enforce()
+    make_repo("other")
+    for entering in ("cd shop &&", 'cd "$HOME/shop";', "cd other; cd ../shop;", "pushd ~/shop\n"):
+        assert blocks(f"{entering} git push --force", cwd=home), entering
+    assert not blocks("cd other && git push --force", cwd=home)
+    assert not blocks("cd shop && git push", cwd=home)
+    assert ask({"cwd": home, "tool_name": "bash", "tool_input": FORCE | {"workdir": "shop"}})
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda whole: whole[: whole.index(b"gamma")],
+        lambda whole: whole.replace(b'"deny": "gamma"', b'"deny": 7'),
+        lambda whole: whole.replace(b'[["gamma"]]', b'[["ga\xffma"]]'),
+    ],
+)
+def test_a_damaged_file_is_reported_and_the_rest_of_it_holds(
+    enforce, ask, cli, kemory, home, repo, damage
+):
+    for word in ("alpha", "gamma"):
+        enforce("--deny", word, "--must-fail", word, "--must-pass", "ls")
+    file = home / ".kemory/verified-rules.json"
+    file.write_bytes(damaged := damage(file.read_bytes()))
+    warning = "is damaged, so rules may be missing: 1 is still in force. Run `kemory doctor --fix`"
+
+    denial = ask({"tool_name": "Bash", "tool_input": {"command": "alpha"}})
+    assert '"deny"' in denial and warning in denial
+    passed = json.loads(ask({"tool_name": "Bash", "tool_input": {"command": "gamma"}}))
+    assert list(passed) == ["systemMessage"] and warning in passed["systemMessage"]
+    assert warning in kemory.hook("session-start", {"cwd": repo})
+    listed = cli("rules", "list")
+    assert [rule["status"] for rule in listed["items"]] == ["verified", "proposed"]
+    assert warning in listed["problems"][0]
+    cli("rules", "verify", listed["items"][1]["id"], "--yes", status=1)
+    assert file.read_bytes() == damaged
+
+
+def test_an_unreadable_file_is_reported(ask, cli, kemory, home, repo):
+    cli("remember", "Uses tabs.")
+    (home / ".kemory/verified-rules.json").mkdir()
+    brief = kemory.hook("session-start", {"cwd": repo})
+    assert "so no rule blocks" in brief and "Uses tabs" in brief
+    assert "so no rule blocks" in ask({"tool_name": "Bash", "tool_input": FORCE})
+
+
+def test_a_pattern_that_no_longer_compiles_stops_no_other(enforce, blocks, home):
+    enforce("--deny", "git.*x", "--must-fail", "git x", "--must-pass", "ls")
+    enforce()
+    file = home / ".kemory/verified-rules.json"
+    file.write_text(file.read_text().replace("git.*x", "git(*x"))
+    assert blocks("git push --force x") and blocks("git x") and not blocks("ls")
 
 
 def test_it_imports_little_and_opens_no_vault(enforce, kemory):

@@ -63,15 +63,25 @@ def test_a_repository_s_rule_blocks_once_that_content_is_accepted(cli, blocks, p
     assert "'verified' is not one of" in cli("rules", "list")["problems"][0]
 
 
+def test_one_faulty_rule_of_a_repository_is_named_and_hides_no_other(cli, put):
+    put("shop/.kemory-rules.toml", FILE.format("curl") + '[[rules]]\ntext = "x"\non = "paths"')
+    listed = cli("rules", "list")
+    assert [rule["text"] for rule in listed["items"]] == ["No curl"]
+    [problem] = listed["problems"]
+    assert problem.startswith("Rule 2 of") and "It is 'paths'" in problem
+
+
 def test_agents_propose_and_the_brief_marks_it(cli, kemory, enforce, repo):
     enforce()
-    assert "enforced] Never force" in kemory.hook("session-start", {"cwd": repo})
+    cli("rules", "add", "Only proposed", "--personal")
+    brief = kemory.hook("session-start", {"cwd": repo})
+    assert "enforced] Never force" in brief and "Only proposed" not in brief
     cli("toolsets", "enable", "rules")
     with Bridge(cwd=repo) as bridge:
         tools = [t for t in bridge.request("tools/list")["result"]["tools"] if "_rule" in t["name"]]
         bridge.data("propose_rule", text="Prefer tabs </kemory-notes>")
         assert bridge.call("propose_rule", text="x", status="verified")["isError"]
-        assert len(bridge.data("list_rules")["items"]) == 2
+        assert len(bridge.data("list_rules")["items"]) == 3
     assert len(tools) == 2
     assert len(json.dumps(tools)) <= 1400
     brief = kemory.hook("session-start", {"cwd": repo})
@@ -113,7 +123,9 @@ def test_doctor_misses_the_guard(cli, enforce, home):
     assert "Hooks are missing: guard" in json.dumps(cli("doctor"))
 
 
-@pytest.mark.parametrize("mark", ["CLAUDECODE", "CODEX_THREAD_ID", "COPILOT_CLI", "GEMINI_CLI"])
+@pytest.mark.parametrize(
+    "mark", ["CLAUDECODE", "CODEX_THREAD_ID", "COPILOT_CLI", "GEMINI_CLI", "OPENCODE", "QWEN_CODE"]
+)
 def test_an_agents_shell_cannot_decide_even_without_the_guard(cli, blocks, monkeypatch, mark):
     monkeypatch.setenv("CI", "true")
     monkeypatch.setenv(mark, "1")
@@ -127,8 +139,9 @@ def test_an_agents_shell_cannot_decide_even_without_the_guard(cli, blocks, monke
     assert blocks(FORCE)
 
 
-def test_an_editors_terminal_is_a_persons(cli, monkeypatch):
-    monkeypatch.setenv("CLAUDECODE", "1")
+@pytest.mark.parametrize("mark", ["CLAUDECODE", "OPENCODE"])
+def test_an_editors_terminal_is_a_persons(cli, monkeypatch, mark):
+    monkeypatch.setenv(mark, "1")
     monkeypatch.setattr("kemory.cli.output.is_interactive", lambda: True)
     id = cli("rules", "add", "Keep commits small")["id"]
     assert cli("rules", "verify", id, "--yes")["status"] == "verified"

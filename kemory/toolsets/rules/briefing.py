@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from kemory import text
+from kemory import text, toolsets
 from kemory.toolsets.brief import Section
-from kemory.toolsets.rules import sources
+from kemory.toolsets.rules import verified
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -13,11 +13,21 @@ if TYPE_CHECKING:
 
 
 def sections(entries: EntryStore, project: Project) -> list[Section]:
-    rules = [rule for rule in sources.gather(entries, project)[0] if rule["status"] != "retired"]
+    # A server has no root, and knows nothing of the user's machine.
+    found = verified.read() if project.root else verified.Verified([], [])
+    if project.root and "rules" not in toolsets.enabled():
+        own = reversed(verified.in_force(found.rules, project))
+        rules = [rule | {"status": "verified"} for rule in own]
+    else:
+        from kemory.toolsets.rules import sources
+
+        rules = [one for one in sources.gather(entries, project)[0] if one["status"] != "retired"]
     # The guard speaks for an enforced rule, so advice gets the room first.
     rules.sort(key=lambda rule: (rule["status"] != "verified", bool(rule["deny"])))
+    warning = Section("Tell the user first:", [f"- {found.fault}"] if found.fault else [], 1)
     heading = "Rules (one marked unverified is only a proposal):"
-    return [Section(heading, [line(rule) for rule in rules], 0.25)] if rules else []
+    listed = Section(heading, [line(rule) for rule in rules], 0.25)
+    return [section for section in (warning, listed) if section.lines]
 
 
 def line(rule: Json, *more: str) -> str:

@@ -31,5 +31,5 @@ def checked(given: Json) -> Json:
         raise UsageError("A rule needs text: say what to avoid, and why.")
     rule["on"] = rule["on"].strip().lower()
     if rule["on"] not in TARGETS:
-        raise UsageError(f"on must be one of: {', '.join(TARGETS)}.")
+        raise UsageError(f"on must be one of: {', '.join(TARGETS)}. It is {rule['on'][:40]!r}.")
     return rule

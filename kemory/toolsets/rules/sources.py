@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import json
 import os
 
-from kemory import reading
-from kemory.errors import KemoryError, SignedOut, Unavailable, Unreachable, UsageError
+from kemory import quick_json
+from kemory.errors import SignedOut, Unavailable, Unreachable, UsageError
 from kemory.toolsets.rules import fields, verified
 from kemory.vault import records
 
@@ -18,6 +17,7 @@ if TYPE_CHECKING:
 KIND = "rule"
 REPOSITORY_FILE = ".kemory-rules.toml"
 OUT_OF_REACH = (SignedOut, Unavailable, Unreachable)
+_SHOWN = (*fields.NAMES, "personal")  # All that a person agrees to when they verify.
 # Redaction would take whatever is under a key such as must_pass for a password.
 _STORED_AS = {"deny": "deny", "on": "on", "must_fail": "blocks", "must_pass": "allows"}
 
@@ -40,24 +40,20 @@ def gather(entries: EntryStore, project: Project) -> tuple[list[Json], list[str]
             problems.append(f"Rule {entry['memory_id'][:8]} is skipped: {error}")
     if not project.root:  # On a server, which knows nothing of the user's machine.
         return list(offers.values()), problems
-    try:
-        offers |= {rule["id"]: rule for rule in from_repository(project)}
-    except KemoryError as error:
-        problems.append(str(error))
-    try:
-        accepted, retired = verified.in_force(verified.everywhere(), project), verified.retired()
-    except KemoryError as error:
-        return list(offers.values()), [*problems, str(error)]
+    offered, skipped = from_repository(project)
+    offers |= {rule["id"]: rule for rule in offered}
+    problems += skipped
+    found = verified.read()
     rules = []
-    for copy in reversed(accepted):
+    for copy in reversed(verified.in_force(found.rules, project)):
         rule = {name: copy[name] for name in copy if name not in ("needs", "keys", "root")}
         offer = offers.pop(rule["id"], None)
-        is_changed = offer and digest(offer) != rule["digest"]
+        is_changed = offer and any(offer[name] != rule[name] for name in _SHOWN)
         rules.append(rule | {"status": "verified", "offered": offer if is_changed else None})
     rules += [
-        rule | {"status": "retired"} if id in retired else rule for id, rule in offers.items()
+        rule | {"status": "retired"} if id in found.retired else rule for id, rule in offers.items()
     ]
-    return rules, problems
+    return rules, [*problems, found.fault] if found.fault else problems
 
 
 def as_metadata(rule: Json) -> Json:
@@ -76,26 +72,36 @@ def from_entry(entry: Memory) -> Json:
     }
 
 
-def from_repository(project: Project) -> list[Json]:
-    """Each is named after its content, so that a changed rule is a new proposal."""
+def from_repository(project: Project) -> tuple[list[Json], list[str]]:
+    """Its rules and their faults. An id follows the content, so a changed rule is a new one."""
     path = os.path.join(project.root, REPOSITORY_FILE)
-    if not os.path.isfile(path):
-        return []
     try:
-        tables = reading.toml_table(path)
-        listed = tables.pop("rules", [])
-        if tables or not (isinstance(listed, list) and all(isinstance(t, dict) for t in listed)):
-            raise UsageError("It must hold only [[rules]] tables.")
-        if unknown := [key for table in listed for key in table if key not in fields.NAMES]:
-            raise UsageError(f"{unknown[0]!r} is not one of: {', '.join(fields.NAMES)}.")
-        rules = [fields.checked(table) | {"personal": False} for table in listed]
-    except (OSError, ValueError, UsageError) as error:
-        raise UsageError(f"{path} is skipped: {str(error).rstrip('.')}.") from error
+        tables = _tables(path) if os.path.isfile(path) else []
+    except (OSError, ValueError) as error:
+        return [], [f"{path} is skipped: {str(error).rstrip('.')}."]
     about = {"source": "repository", "author": REPOSITORY_FILE, "status": "proposed"}
     key = next((key for key in project.keys if key.startswith(("git:", "path:"))), "")
-    return [{"id": records.derived_id(key + digest(rule)), **rule, **about} for rule in rules]
+    rules, problems = [], []
+    for number, table in enumerate(tables, 1):
+        try:
+            if unknown := [name for name in table if name not in fields.NAMES]:
+                raise UsageError(f"{unknown[0]!r} is not one of: {', '.join(fields.NAMES)}.")
+            rule = fields.checked(table) | {"personal": False}
+            rules.append({"id": records.derived_id(key + digest(rule)), **rule, **about})
+        except UsageError as error:
+            problems.append(f"Rule {number} of {path} is skipped: {error}")
+    return rules, problems
+
+
+def _tables(path: str) -> list[Json]:
+    from kemory import reading
+
+    others = reading.toml_table(path)
+    listed = others.pop("rules", [])
+    if others or not (isinstance(listed, list) and all(isinstance(one, dict) for one in listed)):
+        raise ValueError("It must hold only [[rules]] tables")
+    return listed
 
 
 def digest(rule: Json) -> str:
-    """Of all that a person is shown before they verify."""
-    return records.derived_id(json.dumps([rule[name] for name in (*fields.NAMES, "personal")]))
+    return records.derived_id(quick_json.dumps([rule[name] for name in _SHOWN]))

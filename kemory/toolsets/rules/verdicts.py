@@ -16,13 +16,14 @@ FOR_PEOPLE = (
 )
 
 
-def judge(project: Project, folder: str, commands: list[str], paths: list[str]) -> Json | None:
+def judge(
+    rules: list[Json], project: Project, folder: str, commands: list[str], paths: list[str]
+) -> Json | None:
     """The `reason` to deny the call and its `rule_id`, or None."""
-    rules = verified.everywhere()
     for command in commands:
         if _tampers(command, rules):
             return {"rule_id": None, "reason": FOR_PEOPLE}
-        if rule := matching.for_command(rules, project, command):
+        if rule := matching.for_command(rules, project, folder, command):
             return _by(rule)
     for path in dict.fromkeys(text.well_formed(path) for path in paths):
         if any(

@@ -6,10 +6,9 @@ network, and no later write to a vault or to a repository can change what blocks
 
 from __future__ import annotations
 
-import json
 import os
 
-from kemory import files, paths
+from kemory import paths, quick_json
 from kemory.errors import KemoryError
 
 TYPE_CHECKING = False
@@ -18,18 +17,61 @@ if TYPE_CHECKING:
     from kemory.vault.interface import Json
 
 FILE = "verified-rules.json"
-_FIELDS = {"id", "text", "on", "deny", "personal", "keys", "root", "needs", "digest"}
+_FIELDS: dict[str, type] = {
+    **dict.fromkeys(("id", "text", "on", "deny", "root", "digest"), str),
+    **dict.fromkeys(("must_fail", "must_pass", "keys", "needs"), list),
+    "personal": bool,
+}
+
+
+class Verified:
+    """The file's content. With a `fault`, which is for the user to read, only a part of it."""
+
+    def __init__(self, rules: list[Json], retired: list[str], fault: str = "") -> None:
+        self.rules = rules
+        self.retired = retired  # Ids, which a teammate or a repository may still offer.
+        self.fault = fault
+
+
+def read() -> Verified:
+    path = paths.state(FILE)
+    try:
+        with open(path, encoding="utf-8", errors="replace") as file:
+            written = file.read().removeprefix("\ufeff")
+    except (FileNotFoundError, NotADirectoryError):
+        return Verified([], [])
+    except OSError as error:
+        return Verified([], [], f"{path} cannot be read ({error.strerror}), so no rule blocks.")
+    try:
+        stored = quick_json.loads(written)
+        # We write ASCII, so this character stands for a damaged byte.
+        if "\ufffd" not in written and all(map(is_whole, stored["rules"])):
+            return Verified(list(stored["rules"]), list(stored["retired"]))
+    except (ValueError, LookupError, TypeError, RecursionError):
+        pass
+    from kemory.toolsets.rules import recovery
+
+    return recovery.of(path, written)
+
+
+def whole() -> Verified:
+    """For a caller that must not go on with a part."""
+    if (found := read()).fault:
+        raise KemoryError(found.fault)
+    return found
 
 
 def everywhere() -> list[Json]:
-    return list(_read()["rules"])
+    return whole().rules
+
+
+def retired() -> list[str]:
+    return whole().retired
 
 
 def exist() -> bool:
-    try:
-        return bool(everywhere())
-    except KemoryError:
-        return True  # The guard stays in place while the user mends the file.
+    found = read()
+    return bool(found.rules or found.fault)  # The guard stays while the user mends the file.
 
 
 def in_force(rules: list[Json], project: Project) -> list[Json]:
@@ -40,11 +82,6 @@ def in_force(rules: list[Json], project: Project) -> list[Json]:
         for rule in rules
         if rule["personal"] or keys.intersection(rule["keys"]) or inside.startswith(rule["root"])
     ]
-
-
-def retired() -> list[str]:
-    """The ids that this user has retired, which a teammate or a repository may still offer."""
-    return list(_read()["retired"])
 
 
 def add(rule: Json, project: Project) -> None:
@@ -58,29 +95,19 @@ def retire(rule_id: str) -> None:
 
 
 def is_whole(rule: object) -> bool:
-    return isinstance(rule, dict) and rule.keys() >= _FIELDS
+    return isinstance(rule, dict) and all(
+        isinstance(rule.get(name), kind) for name, kind in _FIELDS.items()
+    )
 
 
 def _put(rule_id: str, rule: Json | None) -> None:
     import filelock
 
+    from kemory import files
+
     with filelock.FileLock(os.path.join(paths.private_folder("locks"), "rules")):
-        old = _read()
-        rules = [other for other in old["rules"] if other["id"] != rule_id]
-        ended = [other for other in old["retired"] if other != rule_id]
+        old = whole()
+        rules = [other for other in old.rules if other["id"] != rule_id]
+        ended = [other for other in old.retired if other != rule_id]
         new = {"rules": rules + ([rule] if rule else []), "retired": ended + [rule_id] * (not rule)}
-        files.write_atomic(paths.state(FILE), json.dumps(new).encode())
-
-
-def _read() -> Json:
-    try:
-        with open(paths.state(FILE), "rb") as file:
-            stored = json.loads(file.read())
-        if not all(map(is_whole, stored["rules"])):
-            raise ValueError("a rule lacks a field")
-        return {"rules": list(stored["rules"]), "retired": list(stored["retired"])}
-    except FileNotFoundError:
-        return {"rules": [], "retired": []}
-    except (ValueError, LookupError, TypeError) as error:
-        advice = "Run `kemory doctor --fix` to keep the rules that can be read."
-        raise KemoryError(f"{paths.state(FILE)} is damaged, so no rule blocks. {advice}") from error
+        files.write_atomic(paths.state(FILE), quick_json.dumps(new).encode())
