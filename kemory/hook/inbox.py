@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import time
+
 from kemory import settings, toolsets
 from kemory.errors import KemoryError
-from kemory.hook import capture
+from kemory.hook.anchor import session_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,6 +18,7 @@ MAX_BYTES = 9900  # With the rest of the context: Codex and Claude Code cut at 1
 MAX_MESSAGES = 5
 _FRAME_BYTES = 380  # The wrapper, the caution, the id and the last line.
 _MORE = "More messages wait: call kemory_read_messages."
+_NOTED_AT = "SELECT at FROM session_notes WHERE environment = ? AND session = ? AND topic = ?"
 
 
 def added_to(context: str, destination: Destination, event: Event) -> str:
@@ -34,11 +37,14 @@ def _news(destination: Destination, event: Event, context: str) -> str:
     from kemory.toolsets.team import agents
 
     id = agents.id_of(event.agent, event.session_id)
-    session = capture.session_of(destination, event)
-    session.notes.put(agents.session_topic(event.agent, event.project.key), id)
+    session = session_of(destination, event)
+    topic = agents.session_topic(event.agent, event.project.key)
+    noted_at = session.database.value(_NOTED_AT, (session.environment, session.id, topic))
+    # A bridge takes a recent note for its own session's: see `team/identity.py`.
+    if noted_at is None or abs(time.time() - noted_at) >= agents.REFRESH_SECONDS:
+        session.notes.put(topic, id)
     lines = []
-    is_new = session.is_first("told its id")
-    if is_new or event.kind == "session-start" or brief.AFTER_COMPACTION in context:
+    if not noted_at or event.kind == "session-start" or brief.AFTER_COMPACTION in context:
         lines.append(f"Your agent id is {id}: pass it as `me` to kemory's team tools.")
     try:
         agent = agents.Agent(destination.entries(event.project, event.agent), id, event.agent)

@@ -1,5 +1,7 @@
 import json
 import re
+import sqlite3
+from contextlib import closing
 
 import pytest
 
@@ -96,6 +98,20 @@ def test_a_bridge_is_its_session_or_asks_which(told):
         assert "Several codex sessions" in bridge.call("join_team")["content"][0]["text"]
         assert bridge.data("send_message", text="Hello", to=first, me=second)["from"] == second
     assert "Hello" in told("s1")
+
+
+def test_a_prompt_with_no_news_writes_nothing_until_its_session_seems_idle(told, home):
+    told("s1")
+    with closing(sqlite3.connect(home / ".kemory/vault.db", isolation_level=None)) as watcher:
+        before = watcher.execute("PRAGMA data_version").fetchall()
+        assert told("s1") == ""
+        assert watcher.execute("PRAGMA data_version").fetchall() == before
+        watcher.execute("UPDATE session_notes SET at = at - 3600")
+    with Bridge() as bridge:  # As when the user reconnects it.
+        client = {"name": "codex-mcp-client", "version": "1"}
+        bridge.request("initialize", protocolVersion="2025-06-18", clientInfo=client)
+        assert told("s1") == ""
+        assert len(bridge.data("join_team")["agents"]) == 1
 
 
 def test_the_sender_is_warned_of_an_address_that_nobody_has(member):

@@ -1,11 +1,10 @@
-"""Who is on the team. Hooks import this, so it keeps to the standard library."""
+"""Who is on the team. Hooks import this, so what they do not need is imported late."""
 
 from __future__ import annotations
 
-import re
 import zlib
-from datetime import datetime
 
+from kemory import clock
 from kemory.errors import Conflict, Forbidden, UsageError
 
 TYPE_CHECKING = False
@@ -58,7 +57,8 @@ class Agent:
         return write
 
     def show_present(self) -> None:
-        if self.entry and shown(self.entry, self.now)["idle_seconds"] < REFRESH_SECONDS:
+        since, until = (clock.shifted(self.now, gap) for gap in (-REFRESH_SECONDS, REFRESH_SECONDS))
+        if self.entry and since < self.entry["updated_at"] < until:
             return
         try:
             [self.entry] = self.entries.write([self.saving()])
@@ -76,11 +76,14 @@ def session_topic(client: str, project_key: str) -> str:
 
 
 def as_word(client: str) -> str:
-    return re.sub(r"[^a-z0-9]+", "-", client.lower())[:40].strip("-") or "mcp"
+    spaced = "".join(c if c.isascii() and c.isalnum() else " " for c in client.lower())
+    return "-".join(spaced.split())[:40].rstrip("-") or "mcp"
 
 
 def word(what: str, given: str) -> str:
     """A name of an agent, a role or a board, in the one case that is stored."""
+    import re
+
     folded = given.strip().removeprefix("@").lower()
     if not re.fullmatch(_WORD, folded):
         raise UsageError(f"The {what} must be one word of up to 60 letters, digits, - . or _.")
@@ -88,6 +91,8 @@ def word(what: str, given: str) -> str:
 
 
 def seconds_between(earlier: str, later: str) -> float:
+    from datetime import datetime
+
     return (datetime.fromisoformat(later) - datetime.fromisoformat(earlier)).total_seconds()
 
 

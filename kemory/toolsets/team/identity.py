@@ -13,8 +13,9 @@ from kemory.toolsets.team.agents import Agent
 from kemory.vault import records
 from kemory.vault.interface import EntryQuery, EntryStore, Vault, Write
 
-# A client starts its bridge and its first hook together, in either order.
-_STARTED = time.time() - 30
+# A client starts its bridge and its first hook together, in either order, and a hook leaves a
+# recent note of its session as it is.
+_STARTED = time.time() - agents.REFRESH_SECONDS
 _THIS_PROCESS = records.new_id()
 _PERSON = "person"
 

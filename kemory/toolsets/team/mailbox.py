@@ -6,10 +6,10 @@ the reader's own entry, says that this reader has.
 
 from __future__ import annotations
 
-from kemory import text
+from kemory import clock, text
 from kemory.errors import Conflict, Forbidden
 from kemory.toolsets import notes
-from kemory.toolsets.team.agents import EVERYONE, HUMAN, seconds_between
+from kemory.toolsets.team.agents import EVERYONE, HUMAN
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -37,9 +37,8 @@ def unread(agent: Agent) -> list[Memory]:
         waiting = [message for message in waiting if message["state"] != ACKNOWLEDGED]
     else:
         joined = min(agent.entry["created_at"], agent.now) if agent.entry else agent.now
-        waiting = [
-            m for m in waiting if seconds_between(m["created_at"], joined) < BEFORE_JOINING_SECONDS
-        ]
+        since = clock.shifted(joined, -BEFORE_JOINING_SECONDS)
+        waiting = [message for message in waiting if message["created_at"] > since]
     if own:
         direct = query | {"topics": own, "states": [UNREAD], "order": "oldest"}
         waiting += agent.entries.read(direct)["items"]
