@@ -1,7 +1,7 @@
 """`journal`: the commands that write to it. `journal_views.py` has those that read."""
 
 import sys
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
@@ -49,7 +49,7 @@ def decide(
 def outcome(
     entry_id: Id,
     verdict: Annotated[
-        Literal["right", "partly", "wrong"],
+        recording.Outcome,
         typer.Argument(metavar="VERDICT", help="right, partly or wrong."),
     ],
     note: Annotated[str | None, typer.Option(help="What happened.")] = None,
@@ -63,10 +63,7 @@ def outcome(
 def goal(
     title: Annotated[str | None, typer.Argument(help="What is to be achieved.")] = None,
     parent: Annotated[str | None, typer.Option(help="The id of the goal that it serves.")] = None,
-    state: Annotated[
-        Literal["current", "open", "done", "abandoned"] | None,
-        typer.Option(help="Only one is current."),
-    ] = None,
+    state: Annotated[recording.GoalState | None, typer.Option(help="Only one is current.")] = None,
     entry_id: Annotated[str | None, typer.Option("--id", help="A goal to change.")] = None,
     json: JsonFlag = False,
 ) -> None:
@@ -121,7 +118,8 @@ def failure(
 ) -> None:
     """Record an error, and its fix if you know it."""
     if error == "-":
-        error = sys.stdin.buffer.read(recording.MAX_ERROR + 1).decode("utf-8-sig", "replace")
+        too_many_bytes = 4 * (recording.MAX_ERROR + 2)  # Refused in any script, and so never cut.
+        error = sys.stdin.buffer.read(too_many_bytes).decode("utf-8-sig", "replace")
     _report(
         recording.record_failure(
             output.vault(), error=error, root_cause=cause, fix=fix, files=files

@@ -1,6 +1,6 @@
 """`journal`: the commands that read it."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -31,10 +31,8 @@ def list_entries(
     json: JsonFlag = False,
 ) -> None:
     """List or search entries. Goals come as a tree, and decisions with their calibration."""
-    from kemory.toolsets.journal.reading import read
-
-    found = read(output.vault(), view=kind, query=search, files=files, limit=limit)
-    _show(found, "Nothing found. `kemory journal --help` lists what you can record.")
+    hint = "Nothing found. `kemory journal --help` lists what you can record."
+    _show(hint, view=kind, query=search, files=files, limit=limit)
 
 
 @app.command()
@@ -44,9 +42,7 @@ def show(
     json: JsonFlag = False,
 ) -> None:
     """Show an entry, and all that is linked to it."""
-    from kemory.toolsets.journal.reading import read
-
-    _show(read(output.vault(), id=entry_id, limit=limit), "")
+    _show("", id=entry_id, limit=limit)
 
 
 @app.command()
@@ -56,26 +52,22 @@ def at_risk(
     json: JsonFlag = False,
 ) -> None:
     """Show the components and invariants that a change may break."""
-    from kemory.toolsets.journal.reading import read
-
-    found = read(output.vault(), view="at_risk", files=files, limit=limit)
-    _show(found, "The journal has nothing on these files.")
+    _show("The journal has nothing on these files.", view="at_risk", files=files, limit=limit)
 
 
 @app.command()
 def review(limit: Limit = 50, json: JsonFlag = False) -> None:
     """List the decisions that have low confidence, or serve no open goal."""
-    from kemory.toolsets.journal.reading import read
-
-    found = read(output.vault(), view="review", limit=limit)
-    _show(found, "No decision needs a review.")
+    found = _show("No decision needs a review.", view="review", limit=limit)
     if found["items"] and not output.options.json:
         output.note("Settle one with `kemory journal confirm ID` or `kemory journal outcome`.")
 
 
-def _show(found: Json, when_empty: str) -> None:
-    from kemory.toolsets.journal import book
+def _show(when_empty: str, **asked: Any) -> Json:
+    from kemory.toolsets.journal import book, reading
     from kemory.toolsets.journal.tools import say_calibration
+
+    found = reading.read(output.vault(), **asked)
 
     def render() -> None:
         for entry in found["items"]:
@@ -96,3 +88,4 @@ def _show(found: Json, when_empty: str) -> None:
             output.note(f"{text.count(left, 'more entry', 'more entries')}: raise --limit.")
 
     output.result(found, render)
+    return found

@@ -167,6 +167,11 @@ def test_the_hook_is_installed_only_while_the_toolset_is_on(kemory, home):
     assert not is_installed()
 
 
+def test_the_end_of_a_long_output_is_read_in_any_script(kemory, repo):
+    recorded = kemory.json("journal", "failure", "-", stdin=("编译中" * 40 + "\n") * 3000 + ERROR)
+    assert recorded["metadata"]["error"] == ERROR
+
+
 def test_commands_work_with_the_tools_off_and_keep_no_secret(kemory, repo, home):
     secret = "ghp_" + "aB3dE5gH7jK9mN1pQ3sT5vW7yZ9bC1dE3fG5"
     recorded = kemory.json("journal", "failure", "-", stdin=f"Error: {secret} has expired")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from kemory.toolsets.journal import book, signature
+from kemory.toolsets.journal import book
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -13,6 +13,8 @@ def occurring_in(entries: EntryStore, output: str, states: list[str]) -> list[Me
     """The closest fit first. How often a failure was seen counts for nothing."""
     if not book.read(entries, {"kinds": ["failure"], "states": states, "limit": 1}):
         return []
+    from kemory.toolsets.journal import signature
+
     if not (lines := signature.lines_of(output)):
         return []
     topics = signature.topics(lines)

@@ -1,7 +1,6 @@
 """Reading the shipped prompts and the user's. Clients list them at start: this is the fast lane."""
 
 import os
-import re
 
 from kemory import paths, reading, text
 from kemory.errors import UsageError
@@ -104,5 +103,7 @@ def _split(source: str) -> tuple[dict[str, str], str]:
 
 
 def _unquoted(value: str) -> str:
-    is_quoted = len(value) > 1 and value[0] == value[-1] and value[0] in "'\""
-    return re.sub(r"""\\(")|'(')""", r"\1\2", value[1:-1]) if is_quoted else value
+    for quote, escaped in (('"', '\\"'), ("'", "''")):
+        if len(value) > 1 and value[0] == value[-1] == quote:
+            return value[1:-1].replace(escaped, quote)
+    return value
