@@ -2,6 +2,7 @@ import base64
 import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 from urllib.parse import parse_qsl
 
 import pytest
@@ -65,6 +66,12 @@ def issuer(monkeypatch):
         monkeypatch.setenv("KEMORY_ENV", "team")
         yield issuer
         issuer.shutdown()
+
+
+@pytest.fixture
+def file_keyring(monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parent))
+    monkeypatch.setenv("PYTHON_KEYRING_BACKEND", "file_keyring.FileKeyring")
 
 
 def saved(home, **changes):

@@ -1,5 +1,7 @@
-"""A keyring for subprocesses: the file `~/keyring`. It raises what `~/keyring-error` says."""
+"""A keyring for subprocesses, in `~/keyring`. Files beside it make it fail or wait."""
 
+import sys
+import threading
 from pathlib import Path
 
 from keyring.backend import KeyringBackend
@@ -11,6 +13,9 @@ class FileKeyring(KeyringBackend):
     def get_password(self, service, username):
         if (error := Path.home() / "keyring-error").exists():
             raise OSError(error.read_text())
+        if (Path.home() / "keyring-locked").exists():
+            print("Unlock the keyring:", file=sys.stderr, flush=True)
+            threading.Event().wait()
         item = Path.home() / "keyring"
         return item.read_text() if item.exists() else None
 

@@ -1,11 +1,12 @@
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
 from tests.auth.conftest import saved
 from tests.remote.mock_vault import API_KEY, EMAIL
+
+pytestmark = pytest.mark.usefixtures("file_keyring")
 
 # Two threads that enter a package by different modules can end in Python's _DeadlockError.
 IMPORTING_THREADS = """
@@ -19,12 +20,6 @@ sys.addaudithook(note)
 os_keyring.key()
 print(len(threads))
 """
-
-
-@pytest.fixture(autouse=True)
-def file_keyring(monkeypatch):
-    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parent))
-    monkeypatch.setenv("PYTHON_KEYRING_BACKEND", "file_keyring.FileKeyring")
 
 
 @pytest.fixture
