@@ -1,4 +1,4 @@
-"""`server add-user` and the other commands that manage a server's accounts in its database."""
+"""`server add-user` and the other commands that work on a server's database."""
 
 from __future__ import annotations
 
@@ -137,6 +137,17 @@ def set_role(
         done = users.set_role(database, email, role, org)
     output.note(f"The role of {done['email']} in {done['org_name']} is now {role}.")
     output.result(done)
+
+
+@app.command()
+def scrub(url: DatabaseOption = None) -> None:
+    """Rewrite the database's files without what was purged. Requests wait meanwhile."""
+    from kemory.server.store import open_store
+
+    with closing(open_store(url)) as store:
+        store.rewrite()
+    output.note("Rewrote the tables. Backups and PostgreSQL's write-ahead log stay as they were.")
+    output.result({"status": "rewritten"})
 
 
 @orgs_app.callback(invoke_without_command=True)

@@ -20,6 +20,7 @@ from kemory.vault.access import Viewer
 # Every other path needs a key or a token, whatever its route declares.
 _PUBLIC = ("/api/v1/server", "/openapi.json")
 _PUBLIC_FOLDERS = ("/health/", "/.well-known/")
+_IMPORT = "/api/v1/own/import"
 _LOOPBACK = re.compile(r"(localhost|127\.0\.0\.1|\[::1\])(:\d+)?")
 _CALLER_LEFT = 499
 
@@ -65,7 +66,7 @@ class Gate:
         if path not in _PUBLIC and not path.startswith(_PUBLIC_FOLDERS):
             request.state.viewer = viewer = await self._authenticate(request)
             self._users.count(viewer.user)
-            if path.endswith("/import") and viewer.may_write:
+            if path == _IMPORT and viewer.may_write:
                 limit = self._options.max_import
         return await limits.with_body_read(request, limit)
 

@@ -8,9 +8,11 @@ from typing import Any
 
 from kemory import clock
 from kemory.errors import Conflict, NotFound
+from kemory.vault.database import Database
 from kemory.vault.embedded import EmbeddedVault
 
 KEPT_SECONDS = 30 * 86_400  # An outbox may retry after weeks offline.
+SWEEP_EVERY = 256  # Writes, on average: a sweep reads all of the owner's keys.
 _KEPT_WORDS = ("status", "kind", "rating", "target_type")
 _OF_THE_WRITE = ("dedup", "redacted", "similar", "similarity_score", "seq", "is_own")
 _MEMORY = "$memory"
@@ -20,12 +22,11 @@ def once(vault: EmbeddedVault, key: str, request: bytes, write: Callable[[], Any
     database = vault.database
     # The key itself is not kept, so the fingerprint cannot confirm a guess at a purged text.
     fingerprint = hmac.new(key.encode(), request, "sha256").hexdigest()
-    which = (database.owner, hashlib.sha256(key.encode()).hexdigest())
+    hashed = hashlib.sha256(key.encode()).hexdigest()
+    which = (database.owner, hashed)
     with database:
-        database.run(
-            "DELETE FROM idempotent_writes WHERE owner = ? AND created_at < ?",
-            (database.owner, clock.now(-KEPT_SECONDS)),
-        )
+        if int(hashed, 16) % SWEEP_EVERY == 0:
+            _sweep(database)
         # A twin of this request waits here until the first has ended.
         database.run(
             "INSERT INTO idempotent_writes (owner, key, request, reply, created_at)"
@@ -45,6 +46,20 @@ def once(vault: EmbeddedVault, key: str, request: bytes, write: Callable[[], Any
             (json.dumps(_outline(result)), *which),
         )
         return result
+
+
+def _sweep(database: Database) -> None:
+    """By the owner's own witnesses, which colleagues' writes under a wrong clock cannot be."""
+    witnessed = database.value(
+        "SELECT created_at FROM idempotent_writes WHERE owner = ?"
+        " ORDER BY created_at DESC LIMIT 1 OFFSET ?",
+        (database.owner, clock.WITNESSES),
+    )
+    if witnessed:
+        database.run(
+            "DELETE FROM idempotent_writes WHERE owner = ? AND created_at < ?",
+            (database.owner, clock.shifted(min(clock.now(), witnessed), -KEPT_SECONDS)),
+        )
 
 
 def _outline(value: Any, name: str = "") -> Any:

@@ -1,4 +1,4 @@
-"""What the server needs of a kind of database: `sqlite.py` and `postgres/pool.py` give it."""
+"""What the server needs of a kind of database: `sqlite/` and `postgres/` each give it."""
 
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Protocol
@@ -21,5 +21,8 @@ class Pool(Protocol):
         """Raises an error that says what is missing, if the database cannot hold vectors."""
 
     def vectors(self, database: Database, model: Model) -> "Vectors": ...
+
+    def rewrite(self) -> None:
+        """Copy the rows into new files, without deleted text. Requests wait meanwhile."""
 
     def close(self) -> None: ...

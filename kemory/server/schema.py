@@ -74,17 +74,19 @@ CREATE INDEX tenant_prompts ON records (audience, project, kind, occurred_at, se
 MIGRATIONS = [_FIRST]
 
 
-def require_known(version: int, migrations: list[str]) -> None:
+def known_version(database: Database, table: str, migrations: list[str]) -> int:
+    """`table` has a row for each migration that was applied."""
+    version: int = database.value(f"SELECT coalesce(max(version), 0) FROM {table}")
     if version > len(migrations):
         raise KemoryError("A newer kemory has written this database. Upgrade this server.")
+    return version
 
 
-def migrate(database: Database) -> None:
-    with database:
-        database.run("CREATE TABLE IF NOT EXISTS server_format (version INTEGER PRIMARY KEY)")
-        version = database.value("SELECT max(version) FROM server_format") or 0
-        require_known(version, MIGRATIONS)
-        for number, migration in enumerate(MIGRATIONS[version:], version + 1):
-            for statement in migration.split(";\n"):
-                database.run(statement)
-            database.run("INSERT INTO server_format VALUES (?)", (number,))
+def migrate(database: Database, table: str, migrations: list[str]) -> None:
+    """Inside the caller's transaction."""
+    database.run(f"CREATE TABLE IF NOT EXISTS {table} (version INTEGER PRIMARY KEY)")
+    version = known_version(database, table, migrations)
+    for number, migration in enumerate(migrations[version:], version + 1):
+        for statement in migration.split(";\n"):
+            database.run(statement)
+        database.run(f"INSERT INTO {table} VALUES (?)", (number,))

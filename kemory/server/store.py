@@ -11,7 +11,7 @@ from kemory.project import Project
 from kemory.server import schema
 from kemory.server.embedding import Embedding
 from kemory.server.pool import Pool
-from kemory.server.sqlite import SqlitePool
+from kemory.server.sqlite.pool import SqlitePool
 from kemory.vault.access import Viewer
 from kemory.vault.database import Database
 from kemory.vault.embedded import EmbeddedVault
@@ -26,8 +26,8 @@ class Store:
         self._pool = pool
         self.embedding = Embedding(pool)
         try:
-            with self.database() as database:
-                schema.migrate(database)
+            with self.database() as database, database:
+                schema.migrate(database, "server_format", schema.MIGRATIONS)
         except BaseException:
             pool.close()
             raise
@@ -41,6 +41,9 @@ class Store:
         with self.database() as database:
             database.viewer = viewer
             yield EmbeddedVault(database, project, author, self.embedding.meaning(database))
+
+    def rewrite(self) -> None:
+        self._pool.rewrite()
 
     def close(self) -> None:
         self.embedding.stop()

@@ -96,6 +96,28 @@ def test_a_write_that_failed_in_part_is_not_acknowledged(store):
         pytest.fail("It was acknowledged.")
 
 
+def test_a_scrub_takes_a_purged_text_out_of_the_tables_files(postgres, url, store, kemory):
+    def is_on_disk():
+        value(store, "CHECKPOINT")
+        files = (postgres.folder / "data/base" / str(database_id)).iterdir()
+        return any(b"quokka" in file.read_bytes() for file in files)
+
+    database_id = value(store, "SELECT oid FROM pg_database WHERE datname = current_database()")
+    with vault_of(store, "o") as vault:
+        vault.store({"content": CAR})
+        secret = {"content": "The quokka ledger", "namespace": "user:quokka"}
+        memory_id = vault.store(secret)["memory_id"]
+        vault.edit(memory_id, {"content": "The second quokka ledger"})
+        vault.database.run("ANALYZE")
+        vault.purge(memory_id)
+    value(store, "VACUUM ANALYZE")
+    assert is_on_disk()
+    kemory("server", "scrub", "--database", url)
+    assert not is_on_disk()
+    with vault_of(store, "o") as vault:
+        assert found(vault, "car") == [CAR]
+
+
 @pytest.mark.parametrize("exact_up_to", [0, 5000])
 def test_a_small_tenant_gets_its_nearest(url, store, with_model, monkeypatch, exact_up_to):
     monkeypatch.setattr(vectors, "EXACT_UP_TO", exact_up_to)

@@ -111,6 +111,17 @@ def test_a_keyed_write_is_done_once(user):
     assert len(user.get(f"{MEMORIES}/{target}/history").json()) == 2
 
 
+def test_a_search_by_meaning_alone_says_that_there_is_no_model(user):
+    refused = user.post(f"{MEMORIES}/search", json={"query": "car", "search_mode": "dense"})
+    assert refused.status_code == 400 and "no model" in refused.text
+
+
+def test_only_an_import_may_be_large(user):
+    body = b" " * (3 << 20) + b"[]"
+    assert user.post("/api/v1/own/import", content=body).status_code != 413
+    assert user.put(f"{MEMORIES}/import", content=body).status_code == 413
+
+
 def test_a_refused_write_does_not_use_up_its_key(user):
     key = {"Idempotency-Key": "one"}
     assert user.post(MEMORIES, json={"content": " "}, headers=key).status_code == 400

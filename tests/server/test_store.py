@@ -1,6 +1,7 @@
 """What each kind of database must do alike."""
 
 import json
+import re
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from itertools import islice
@@ -11,10 +12,13 @@ import pytest
 from kemory import clock
 from kemory.errors import UsageError
 from kemory.project import Project
-from kemory.server import idempotency
+from kemory.server import idempotency, schema
 from kemory.server.routes import memories
 from kemory.server.store import CONNECTIONS, open_store
 from kemory.vault.access import Viewer
+from kemory.vault.migrations import RECORDS
+
+DAY = 86_400
 
 
 @pytest.fixture(scope="module")
@@ -70,6 +74,47 @@ def test_a_purge_inside_an_idempotent_write_leaves_no_row_with_the_text(vault):
     for table in ("records", "history", "search_index", "idempotent_writes"):
         rows = vault.database.run(f"SELECT * FROM {table}")
         assert "zanzibar" not in repr([tuple(row) for row in rows])
+
+
+def set_clock(monkeypatch, days_ahead, now=clock.now):
+    monkeypatch.setattr(clock, "now", lambda plus_seconds=0: now(plus_seconds + days_ahead * DAY))
+
+
+def test_a_retry_is_done_once_though_the_clock_jumped_ahead(store, vault, monkeypatch):
+    monkeypatch.setattr(idempotency, "SWEEP_EVERY", 1)
+    monkeypatch.setattr(clock, "WITNESSES", 5)
+    memory_id = vault.store({"content": "Rated once"})["memory_id"]
+    for number, days_ahead in enumerate((0, 3650, 3650, 0)):
+        set_clock(monkeypatch, days_ahead)
+        with vault_of(store, "busy neighbour") as other:
+            for key in range(6):
+                idempotency.once(other, f"{number} {key}", b"", dict)
+        idempotency.once(vault, f"other {number}", b"", dict)
+        idempotency.once(vault, "key", b"rate", lambda: vault.rate(memory_id, "up", ""))
+    assert [one["rated_up"] for one in vault.export()] == [1]
+
+
+def test_years_of_use_fill_no_table(database_url, tmp_path, request, monkeypatch):
+    url = database_url and request.getfixturevalue("postgres").new_database()
+    monkeypatch.setattr(idempotency, "SWEEP_EVERY", 1)
+    monkeypatch.setattr(clock, "WITNESSES", 5)
+    tables = re.findall(r"CREATE TABLE (\w+)", RECORDS + "".join(schema.MIGRATIONS))
+    message = {"kind": "message", "content": "Hello", "ttl_seconds": 60}
+    with closing(open_store(url or str(tmp_path / "db"))) as own, vault_of(own, "o") as vault:
+        memory = vault.store({"content": "Kept"})
+        sizes = []
+        for step in range(60):
+            set_clock(monkeypatch, step * 50)
+            idempotency.once(vault, str(step), b"", lambda: vault.entries.write([message]))
+            vault.note_recall("api", [memory], matched=True)
+            vault.purge(vault.store({"content": f"Passing {step}"})["memory_id"])
+            sizes.append(
+                {
+                    table: vault.database.value(f"SELECT count(*) FROM {table}")
+                    for table in (*tables, "search_index", "unembedded", "vectors")
+                }
+            )
+    assert sizes[29] == sizes[59] and sizes[59]["idempotent_writes"] and sizes[59]["recalls"]
 
 
 def test_an_export_that_is_abandoned_frees_its_connection(store):

@@ -9,8 +9,8 @@ import psycopg
 from psycopg.pq import TransactionStatus
 
 from kemory.errors import KemoryError
+from kemory.server import schema
 from kemory.server.postgres import dialect, failures, tables, words
-from kemory.server.schema import require_known
 from kemory.vault.database import Database, Row
 
 LOCK = "hashtextextended('kemory ' || ?, 0)"  # An advisory lock's number, from its name.
@@ -84,7 +84,7 @@ class PostgresDatabase(Database):
             yield
 
     def scrub(self) -> None:
-        """No row holds deleted text, and autovacuum frees the space that did."""
+        """A plain VACUUM frees the space without clearing it. The pool's `rewrite` does more."""
 
     def close(self) -> None:
         """Ends any stream that was left unread. The connection is the pool's."""
@@ -121,12 +121,7 @@ class PostgresDatabase(Database):
             raise KemoryError("The database must be in UTF-8. Make one with `createdb -E UTF8`.")
         self._begin()
         try:
-            self.run("CREATE TABLE IF NOT EXISTS vault_format (version INTEGER PRIMARY KEY)")
-            version = self._version()
-            for number, migration in enumerate(tables.MIGRATIONS[version:], version + 1):
-                for statement in migration.split(";\n"):
-                    self.run(statement)
-                self.run("INSERT INTO vault_format VALUES (?)", (number,))
+            schema.migrate(self, "vault_format", tables.MIGRATIONS)
             self.run("COMMIT")
         finally:
             self._roll_back()
@@ -146,6 +141,4 @@ class PostgresDatabase(Database):
             self._link.rollback()
 
     def _version(self) -> int:
-        version: int = self.value("SELECT coalesce(max(version), 0) FROM vault_format")
-        require_known(version, tables.MIGRATIONS)
-        return version
+        return schema.known_version(self, "vault_format", tables.MIGRATIONS)

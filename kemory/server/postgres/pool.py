@@ -25,6 +25,7 @@ _UNLESS_GIVEN = {
     "keepalives_idle": 30,
     "tcp_user_timeout": 30_000,
 }
+_HOLDING_TEXT = "records, history, search_index, vectors"
 _SESSION = (
     f"SET lock_timeout = '{LOCK_WAIT_SECONDS}s';"
     # A replica that vanishes in mid-write must not keep its organisation's turn.
@@ -108,6 +109,11 @@ class PostgresPool:
         from kemory.server.postgres.vectors import PostgresVectors
 
         return PostgresVectors(database, model)
+
+    def rewrite(self) -> None:
+        with self.lend() as database:
+            database.run(f"VACUUM (FULL, ANALYZE) {_HOLDING_TEXT}")
+            database.run("VACUUM FULL pg_statistic")  # It had samples of words.
 
     def close(self) -> None:
         self._pool.close()

@@ -1,7 +1,7 @@
 """Who the caller is, and their API keys. The protocol calls a key's holder an agent."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import Literal
 from uuid import UUID
 
@@ -12,6 +12,7 @@ from kemory.errors import Conflict
 from kemory.server.accounts import keys, names, users
 from kemory.server.accounts.members import Member
 from kemory.server.calls import Call, Caller, VaultCall
+from kemory.server.store import Store
 from kemory.vault.access import Viewer
 from kemory.vault.database import Database
 from kemory.vault.interface import Json
@@ -101,10 +102,9 @@ def _member(caller: Viewer) -> Member:
     return Member(caller.org, caller.user)
 
 
-@contextmanager
-def _reading(request: Request) -> Iterator[Database]:
-    with request.app.state.store.database() as database:
-        yield database
+def _reading(request: Request) -> AbstractContextManager[Database]:
+    store: Store = request.app.state.store
+    return store.database()
 
 
 def _write(call: VaultCall, change: Callable[..., Json | None], *given: str, **more: bool) -> Json:

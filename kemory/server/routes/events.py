@@ -7,7 +7,6 @@ import json
 import time
 from collections import Counter
 from collections.abc import AsyncIterator
-from datetime import datetime, timedelta
 from typing import Annotated
 
 import anyio
@@ -80,9 +79,9 @@ class _Feed:
 
     def next_page(self, call: VaultCall) -> list[Json]:
         if self._after is None:
-            since = datetime.fromisoformat(self.reached) - timedelta(seconds=OVERLAP_SECONDS)
-            self._after, self._began = (clock.parse(since.isoformat()), 0), clock.now()
-            self._sent = {key: at for key, at in self._sent.items() if at >= self._after[0]}
+            since = clock.shifted(self.reached, -OVERLAP_SECONDS)
+            self._after, self._began = (since, 0), clock.now()
+            self._sent = {key: at for key, at in self._sent.items() if at >= since}
         with call.vault() as vault:
             live = scope.live_entries(vault.database, ["task", "message", "agent"])
             within = scope.seen_from(call.project, live).among("+state", _STATES)

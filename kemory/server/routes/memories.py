@@ -10,7 +10,7 @@ from fastapi import APIRouter, Query
 from fastapi.responses import StreamingResponse
 
 from kemory import clock
-from kemory.errors import KemoryError, UsageError
+from kemory.errors import UsageError
 from kemory.server import shapes
 from kemory.server.calls import Call, VaultCall
 from kemory.server.shapes import MemoryId
@@ -43,12 +43,11 @@ def search(
         clock.zone.set(timezone(timedelta(minutes=utc_offset)))
     entry_point = "api" if counted and asked.query else None
     with call.vault() as vault:
-        try:
-            return memory.recall(vault, **asked.given(), entry_point=entry_point)
-        except KemoryError as error:
-            if asked.search_mode == "dense" and type(error) is KemoryError and not error.__cause__:
-                raise UsageError("This server has no model to search by meaning alone.") from None
-            raise
+        if asked.query and asked.search_mode == "dense":
+            vectors = vault.meaning.vectors()
+            if not (vectors and vectors.is_current()):
+                raise UsageError("This server has no model to search by meaning alone.")
+        return memory.recall(vault, **asked.given(), entry_point=entry_point)
 
 
 @router.get(f"{MEMORIES}/export", response_model=list[shapes.Memory])

@@ -3,12 +3,14 @@
 import queue
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from filelock import FileLock, Timeout
 
 from kemory.errors import KemoryError, Unavailable
+from kemory.server.sqlite import rewriting
+from kemory.server.sqlite.database import SqliteDatabase
 from kemory.vault.database import LOCK_WAIT_SECONDS, Database
 from kemory.vault.search.model import Model
 
@@ -23,11 +25,16 @@ class SqlitePool:
         self._idle: queue.LifoQueue[Database] = queue.LifoQueue()
         self._vectors: dict[Database, Vectors] = {}
         try:
-            self._idle.put(Database(path))
+            self._idle.put(SqliteDatabase(path))
         except OSError as error:
             raise KemoryError(
                 f"Cannot make the SQLite file: {error.strerror}. Check --database."
             ) from None
+        self._closing = threading.Event()
+        self._rewriter = threading.Thread(
+            target=rewriting.rewrite_when_due, args=(path, self._closing), daemon=True
+        )
+        self._rewriter.start()
 
     @contextmanager
     def lend(self) -> Iterator[Database]:
@@ -37,7 +44,7 @@ class SqlitePool:
             try:
                 database = self._idle.get_nowait()
             except queue.Empty:
-                database = Database(self._path)
+                database = SqliteDatabase(self._path)
             try:
                 yield database
             finally:
@@ -49,10 +56,8 @@ class SqlitePool:
     @contextmanager
     def alone(self, database: Database, job: str) -> Iterator[bool]:
         lock = FileLock(f"{database.path}-{job}.lock", timeout=0, mode=0o600)
-        try:
+        with suppress(Timeout):
             lock.acquire()
-        except Timeout:
-            pass
         try:
             yield lock.is_locked
         finally:
@@ -68,6 +73,11 @@ class SqlitePool:
             self._vectors[database] = Vectors(database, model)
         return self._vectors[database]
 
+    def rewrite(self) -> None:
+        rewriting.rewrite(self._path)
+
     def close(self) -> None:
+        self._closing.set()
+        self._rewriter.join()
         while not self._idle.empty():
             self._idle.get().close()
