@@ -1,10 +1,8 @@
 """What a remote vault's tools may do, and keeping secrets out of what they are sent."""
 
-from collections.abc import Callable
-from typing import Any
-
 from kemory import redaction, text
 from kemory.errors import UsageError
+from kemory.vault.drafts import each_text
 from kemory.vault.interface import Json
 
 NOTE = {"type": "text", "text": "kemory redacted secrets or private text before sending this."}
@@ -30,24 +28,16 @@ def may_remove(tool: Json) -> bool:
 def screen(arguments: Json, *, writes: bool = True) -> tuple[Json, bool]:
     """Arguments that are safe to send, and whether anything was withheld."""
     try:
-        given = _each_text(arguments, text.well_formed)
+        given = each_text(text.well_formed, arguments)
         if writes:
-            safe = redaction.redact_data(_each_text(given, redaction.strip_private))
+            safe = redaction.redact_data(each_text(redaction.strip_private, given))
         else:  # Not by an argument's name, or a `page_token` would be withheld.
-            safe = _each_text(given, redaction.redact)
+            safe = each_text(redaction.redact, given)
     except RecursionError:
         raise UsageError("The arguments are nested too deeply, so nothing was sent.") from None
     if str(given.get("content", "")).strip() and not str(safe.get("content")).strip():
         raise UsageError("All of the text is inside <private> tags, so nothing was stored.")
     return safe, safe != given
-
-
-def _each_text(value: Any, change: Callable[[str], str]) -> Any:
-    if isinstance(value, dict):
-        return {change(key): _each_text(item, change) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_each_text(item, change) for item in value]
-    return change(value) if isinstance(value, str) else value
 
 
 def _hint(tool: Json, name: str, default: bool) -> object:

@@ -37,11 +37,14 @@ def prepare(fields: Json, *, redact: bool = True) -> tuple[Draft, bool]:
     """A draft of the fields that are not None, and whether anything was withheld from it."""
     from kemory import redaction
 
-    given: Json = {
-        name: _each_text(text.well_formed, value)
-        for name, value in fields.items()
-        if value is not None
-    }
+    try:
+        given: Json = {
+            name: each_text(text.well_formed, value, MAX_METADATA_DEPTH)
+            for name, value in fields.items()
+            if value is not None
+        }
+    except RecursionError:
+        raise UsageError(f"The metadata is nested more than {MAX_METADATA_DEPTH} deep.") from None
     for name, limit in _MAX_LENGTHS.items():
         if name in given:
             given[name] = checked_text(name, given[name], limit)
@@ -49,7 +52,7 @@ def prepare(fields: Json, *, redact: bool = True) -> tuple[Draft, bool]:
     if "occurred_at" in given:
         given["occurred_at"] = clock.parse(given["occurred_at"])
 
-    safe = _each_text(redaction.strip_private, given)
+    safe = each_text(redaction.strip_private, given)
     if "content" in safe:
         safe["content"] = safe["content"].strip()
         if not safe["content"]:
@@ -75,6 +78,17 @@ def checked_text(name: str, value: object, limit: int, *, needed: bool = True) -
     return value.strip()
 
 
+def each_text(change: Callable[[str], str], value: Any, levels: int = 200) -> Any:
+    """JSON with every key and string changed. Raises RecursionError if it nests any deeper."""
+    if levels < 0:
+        raise RecursionError
+    if isinstance(value, dict):
+        return {change(key): each_text(change, item, levels - 1) for key, item in value.items()}
+    if isinstance(value, list):
+        return [each_text(change, item, levels - 1) for item in value]
+    return change(value) if isinstance(value, str) else value
+
+
 def _check(fields: Json) -> None:
     for name, choices in _CHOICES.items():
         if fields.get(name, choices[0]) not in choices:
@@ -95,13 +109,3 @@ def _check(fields: Json) -> None:
         checked_text("metadata", json.dumps(metadata, allow_nan=False), MAX_METADATA)
     except ValueError:
         raise UsageError("The metadata holds NaN or Infinity, which JSON cannot.") from None
-
-
-def _each_text(change: Callable[[str], str], value: Any, depth: int = 0) -> Any:
-    if depth > MAX_METADATA_DEPTH:
-        raise UsageError(f"The metadata is nested more than {MAX_METADATA_DEPTH} deep.")
-    if isinstance(value, dict):
-        return {change(key): _each_text(change, item, depth + 1) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_each_text(change, item, depth + 1) for item in value]
-    return change(value) if isinstance(value, str) else value

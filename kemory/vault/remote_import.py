@@ -9,7 +9,7 @@ from itertools import chain
 
 from kemory import text
 from kemory.errors import Cancelled, KemoryError
-from kemory.vault import records
+from kemory.vault import drafts, records
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -33,7 +33,6 @@ _OWN = (
     "version",
 )
 _DROPPED_BY_COMMUNITY = ("session_id", "occurred_at", "expires_at", "ttl_seconds")
-_SHORTEST_LIFE, _LONGEST_LIFE = 60, 31_536_000
 
 
 def add_all(
@@ -90,7 +89,7 @@ def _draft(record: Json, is_community: bool) -> Draft:
     if "occurred_at" in record and not is_community:
         draft["occurred_at"] = record["occurred_at"]
     if "expires_at" in record:
-        draft["ttl_seconds"] = int(min(max(_seconds_left(record), _SHORTEST_LIFE), _LONGEST_LIFE))
+        draft["ttl_seconds"] = int(min(max(_seconds_left(record), drafts.MIN_TTL), drafts.MAX_TTL))
     return draft
 
 

@@ -29,6 +29,7 @@ from kemory.vault.connection import Connection
 from kemory.vault.database import Database, Row
 from kemory.vault.interface import Json
 from kemory.vault.outbox import Outbox, without_heading
+from kemory.vault.refusals import status_of
 from kemory.vault.server_connection import OWN, ServerConnection
 
 COMMAND = "hook capture"
@@ -180,7 +181,7 @@ def _newest(connection: Connection, **filters: str) -> list[Json]:
 
 def _is_passing(error: KemoryError) -> bool:
     """Whether the trouble is with the vault or the way there, not with this one request."""
-    status = getattr(error, "status", None) or 500
+    status = status_of(error) or 500
     return isinstance(error, SignedOut | Unreachable | RateLimited | Unavailable) or status >= 500
 
 
