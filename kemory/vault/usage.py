@@ -21,7 +21,7 @@ PREVIEW = 120
 _HANDED_OUT = "recalls, json_each(tokens_by_memory) AS handed"
 _SINCE = "recalls.owner = ? AND at >= ?"
 _ORDERS = {
-    "recalls": "coalesce(times, 0) DESC, seq DESC",
+    "recalls": "seq DESC",  # After those that were recalled.
     "rating": "rated_up - rated_down DESC, seq DESC",
     "age": "seq",
 }
@@ -103,46 +103,77 @@ def summary(database: Database, days: int) -> Json:
 
 def by_memory(database: Database, query: UsageQuery) -> Json:
     since, live = clock.now(-query["days"] * DAY), scope.live(database)
-    used = (
-        "records LEFT JOIN (SELECT handed.key, count(*) AS times, max(at) AS last_recalled_at"
-        f" FROM {_HANDED_OUT} WHERE {_SINCE} GROUP BY handed.key) AS used"
-        f" ON key = records.id WHERE {live.sql}"
-    )
-    values = (database.owner, since, *live.values)
     (totals,) = database.run(
-        "SELECT count(*) AS total_memories, count(*) - count(times) AS never_recalled,"
+        "SELECT count(*) AS total_memories,"
         " count(*) FILTER (WHERE rated_down > 0) AS rated_down_total,"
-        f" count(*) FILTER (WHERE rated_up + rated_down > 0) AS rated_total FROM {used}",
-        values,
+        " count(*) FILTER (WHERE rated_up + rated_down > 0) AS rated_total"
+        f" FROM records WHERE {live.sql}",
+        live.values,
     )
-    only, order = "", _ORDERS[query["sort"]]
-    if query["never_recalled"]:
-        only = "AND times IS NULL"
-    elif query["rated_down"]:
-        only, order = "AND rated_down > 0", "rated_up - rated_down, seq DESC"
-    open_to = scope.of_history(database)
-    rows = database.run(
-        "SELECT id AS memory_id, namespace, coalesce(times, 0) AS recalls, last_recalled_at,"
-        " created_at AS age_days,"
-        " rated_up AS up_ratings, rated_down AS down_ratings, content AS preview,"
-        " (SELECT reason FROM history WHERE record = records.seq AND event_type LIKE 'rated%'"
-        f" AND {open_to.sql} ORDER BY history.seq DESC LIMIT 1) AS last_rating_reason"
-        # Chosen first, so that no text or reason is fetched for the rows that are left out.
-        " FROM (SELECT seq AS chosen, times, last_recalled_at"
-        f" FROM {used} {only} ORDER BY {order} LIMIT ?) AS top"
-        f" JOIN records ON seq = chosen ORDER BY {order}",
-        (*open_to.values, *values, query["limit"]),
+    # From the recalls to their records: most records of a large vault have none.
+    recalled = database.run(
+        "SELECT seq, times, last FROM (SELECT handed.key, count(*) AS times, max(at) AS last"
+        f" FROM {_HANDED_OUT} WHERE {_SINCE} GROUP BY handed.key) AS used"
+        f" CROSS JOIN records WHERE records.id = key AND {live.sql} ORDER BY times DESC, seq DESC",
+        (database.owner, since, *live.values),
     )
+    uses = {seq: {"recalls": times, "last_recalled_at": last} for seq, times, last in recalled}
+    chosen = _chosen(database, query, list(uses))
+    found = _described(database, chosen)
     first = _first(database)
     return dict(totals) | {
+        "never_recalled": totals["total_memories"] - len(uses),
         "window_days": query["days"],
         "first_recorded_at": first,
         "covers_full_window": bool(first and first <= since),
-        "rows": [_shown(dict(row)) for row in rows],
+        "rows": [found[seq] | uses.get(seq, {}) for seq in chosen if seq in found],
     }
 
 
-def _shown(row: Json) -> Json:
-    age = datetime.now(UTC) - datetime.fromisoformat(row["age_days"])
-    days = int(age.total_seconds() / DAY)
-    return row | {"age_days": days, "preview": text.one_line(row["preview"], PREVIEW)}
+def _chosen(database: Database, query: UsageQuery, most_recalled: list[int]) -> list[int]:
+    """The `seq` of each record to list, in order."""
+    within, order, limit = scope.live(database), _ORDERS[query["sort"]], query["limit"]
+    ahead, left_out = [], set()
+    if query["never_recalled"]:
+        left_out = set(most_recalled)
+    elif query["rated_down"]:
+        within, order = within.where("rated_down > 0"), "rated_up - rated_down, seq DESC"
+    elif query["sort"] == "recalls":
+        ahead = most_recalled[:limit]
+        left_out = set(ahead)
+    rows = database.run(
+        f"SELECT seq FROM records WHERE {within.sql} ORDER BY {order} LIMIT ?",
+        (*within.values, limit + len(left_out)),
+    )
+    return [*ahead, *(seq for (seq,) in rows if seq not in left_out)][:limit]
+
+
+def _described(database: Database, seqs: list[int]) -> dict[int, Json]:
+    from kemory.vault.database import slots
+
+    open_to = scope.of_history(database)
+    within = scope.visible(database).where(f"seq IN ({slots(seqs)})", *seqs)
+    rows = database.run(
+        "SELECT *, (SELECT reason FROM history WHERE record = records.seq"
+        f" AND event_type LIKE 'rated%' AND {open_to.sql} ORDER BY history.seq DESC LIMIT 1)"
+        f" AS reason FROM records WHERE {within.sql}",
+        (*open_to.values, *within.values),
+    )
+    return {
+        row["seq"]: {
+            "memory_id": row["id"],
+            "namespace": row["namespace"],
+            "recalls": 0,
+            "last_recalled_at": None,
+            "age_days": _days_since(row["created_at"]),
+            "up_ratings": row["rated_up"],
+            "down_ratings": row["rated_down"],
+            "preview": text.one_line(row["content"], PREVIEW),
+            "last_rating_reason": row["reason"],
+        }
+        for row in rows
+    }
+
+
+def _days_since(stamp: str) -> int:
+    return int((datetime.now(UTC) - datetime.fromisoformat(stamp)).total_seconds() / DAY)
