@@ -4,7 +4,20 @@ import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 
+from kemory import text
 from kemory.vault.interface import Json
+
+# So that a client has one name, whether it came by a hook or by MCP.
+_AGENTS = {
+    "codex-mcp-client": "codex",
+    "gemini-cli-mcp-client": "gemini-cli",
+    "copilot-cli": "copilot",
+}
+
+
+def author_of(client: Json) -> str:
+    agent = text.one_line(text.well_formed(str(client.get("name") or "mcp")), 100)
+    return _AGENTS.get(agent, agent)
 
 
 class Request:

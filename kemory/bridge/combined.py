@@ -1,14 +1,29 @@
 """A hosted vault's tools, and beside them the toolsets, which keep their data on this machine."""
 
+from kemory.auth.environments import BUILT_IN, EMBEDDED, Environment
 from kemory.bridge.backend import Backend, Request
 from kemory.bridge.local import LocalBackend
-from kemory.vault.interface import Json
+from kemory.vault import is_own_server
+from kemory.vault.interface import Json, Vault
+
+
+class _Toolsets(LocalBackend):
+    """On the embedded vault, unless an address that was slow to answer turns out to be ours."""
+
+    def __init__(self, remote: Environment, toolsets: list[str]) -> None:
+        super().__init__(BUILT_IN[EMBEDDED], toolsets)
+        self._remote = remote
+
+    def _new_vault(self, client: Json) -> Vault:
+        if is_own_server(self._remote, "mcp serve"):
+            self._environment = self._remote
+        return super()._new_vault(client)
 
 
 class CombinedBackend(Backend):
-    def __init__(self, remote: Backend, local: LocalBackend) -> None:
+    def __init__(self, remote: Backend, environment: Environment, toolsets: list[str]) -> None:
         self._remote = remote
-        self._local = local
+        self._local = _Toolsets(environment, toolsets)
         remote.list_changed = self._relay_change
 
     def introduce(self, client: Json) -> Json:

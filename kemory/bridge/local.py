@@ -3,22 +3,14 @@
 import threading
 from contextlib import closing, suppress
 
-from kemory import text
 from kemory.auth.environments import Environment
 from kemory.bridge import protocol
-from kemory.bridge.backend import Backend, Request
+from kemory.bridge.backend import Backend, Request, author_of
 from kemory.bridge.protocol import INVALID_PARAMS, RpcError, tool_failure
 from kemory.errors import KemoryError, MissingExtra, explain
 from kemory.toolsets import catalog
 from kemory.vault import drafts, open_vault
 from kemory.vault.interface import Json, Vault
-
-# So that a client has one name, whether it came by a hook or by MCP.
-_AGENTS = {
-    "codex-mcp-client": "codex",
-    "gemini-cli-mcp-client": "gemini-cli",
-    "copilot-cli": "copilot",
-}
 
 
 class LocalBackend(Backend):
@@ -91,8 +83,7 @@ class LocalBackend(Backend):
             return self._vault
 
     def _new_vault(self, client: Json) -> Vault:
-        agent = text.one_line(text.well_formed(str(client.get("name") or "mcp")), 100)
-        return open_vault(self._environment, author=_AGENTS.get(agent, agent), command="mcp serve")
+        return open_vault(self._environment, author=author_of(client), command="mcp serve")
 
     def _warm_up(self, client: Json) -> None:
         """Load the libraries and connect, so that the first call need not."""

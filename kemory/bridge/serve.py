@@ -10,7 +10,7 @@ from kemory.bridge import pinning
 from kemory.bridge.backend import Backend
 from kemory.bridge.prompting import PromptingBackend
 from kemory.bridge.session import MAX_MESSAGE_BYTES, Session
-from kemory.errors import KemoryError
+from kemory.errors import KemoryError, explain
 from kemory.toolsets import catalog
 from kemory.vault import is_own_server
 
@@ -18,13 +18,14 @@ _ASKING_SECONDS = 0.5  # Codex and Claude Code give a server one second to start
 
 
 def serve(environment_name: str | None) -> int:
+    toolsets, notice = _toolsets()
     try:
         environment = environments.choose(environment_name)
-        backend = PromptingBackend(_backend(environment), environment)
+        backend = PromptingBackend(_backend(environment, toolsets), environment)
     except KemoryError as error:
         print(f"Error: {error}", file=sys.stderr)
         return error.exit_code
-    session = Session(backend, sys.stdout.buffer)
+    session = Session(backend, sys.stdout.buffer, notice)
     sys.stdout = sys.stderr  # A stray print must not corrupt the protocol.
     try:
         for line in _lines(sys.stdin.buffer):
@@ -39,8 +40,18 @@ def serve(environment_name: str | None) -> int:
     return 0
 
 
-def _backend(environment: environments.Environment) -> Backend:
-    started, toolsets = time.monotonic(), catalog.enabled()
+def _toolsets() -> tuple[list[str], str]:
+    """With what to tell the agent if the choice is unreadable. Memory is on whatever it was."""
+    try:
+        return catalog.enabled(), ""
+    except (KemoryError, OSError) as error:
+        cause = explain(error) if isinstance(error, OSError) else error
+        print(f"Warning: {cause}", file=sys.stderr)
+        return [], f"Tell the user that kemory has only its memory tools for now: {cause}"
+
+
+def _backend(environment: environments.Environment, toolsets: list[str]) -> Backend:
+    started = time.monotonic()
     if environment.is_embedded or _is_own_server(environment):
         from kemory.bridge.local import LocalBackend
 
@@ -50,10 +61,9 @@ def _backend(environment: environments.Environment) -> Backend:
     proxy = ProxyBackend(environment, time.monotonic() - started)
     if not toolsets:
         return proxy
-    from kemory.bridge import combined, local
+    from kemory.bridge.combined import CombinedBackend
 
-    embedded = environments.choose("embedded")
-    return combined.CombinedBackend(proxy, local.LocalBackend(embedded, toolsets))
+    return CombinedBackend(proxy, environment, toolsets)
 
 
 def _is_own_server(environment: environments.Environment) -> bool:

@@ -16,7 +16,9 @@ _SUBSCRIPTION = protocol.META + "subscriptionId"
 
 
 class Session:
-    def __init__(self, backend: Backend, out: BinaryIO) -> None:
+    def __init__(self, backend: Backend, out: BinaryIO, notice: str = "") -> None:
+        """`notice` goes ahead of the backend's instructions."""
+        self._notice = notice
         self._backend = backend
         self._out = out
         self._client: Json = {}
@@ -97,7 +99,10 @@ class Session:
     def _result(self, request: Request) -> Json:
         if request.method in _OPENINGS:
             opening = protocol.opening(request.method, request.params)
-            return opening | self._backend.introduce(request.client)
+            opening |= self._backend.introduce(request.client)
+            if self._notice:
+                opening["instructions"] = f"{self._notice}\n\n{opening.get('instructions', '')}"
+            return opening
         return {} if request.method == "ping" else self._backend.answer(request)
 
     def _cancel(self, params: object) -> None:

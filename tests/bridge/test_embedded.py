@@ -116,3 +116,18 @@ def test_bad_messages_do_not_end_the_session(bridge):
         assert bridge.receive()["error"]["code"] == code
     assert bridge.request("ping")["result"] == {}
     assert bridge.data("store_memory", content="lone \ud800 half")["content"] == "lone ? half"
+
+
+def test_damaged_settings_leave_the_memory_tools_and_say_so(kemory, home):
+    kemory("remember", "Uses tabs.")
+    damaged = '{"toolsets": "models", "embedding-model": "no'
+    (file := home / ".kemory/config.json").write_text(damaged)
+    with Bridge(env={"KEMORY_EMBEDDING_MODEL": ""}) as bridge:
+        told = bridge.request("initialize")["result"]["instructions"]
+        assert "config.json" in told and "doctor --fix" in told and "Recall before" in told
+        assert len(bridge.tools()) == 7
+        bridge.data("store_memory", content="Deploys on Fridays.")
+        assert bridge.data("recall_memory", query="tabs")["items"][0]["content"] == "Uses tabs."
+        context = bridge.data("get_context")["context"]
+        assert "Uses tabs." in context and "config.json" in context
+    assert file.read_text() == damaged

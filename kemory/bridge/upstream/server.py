@@ -3,17 +3,18 @@
 import threading
 from collections.abc import Callable
 
-from kemory import settings
+from kemory import project, settings
+from kemory.auth import own_servers
 from kemory.auth.environments import Environment
 from kemory.bridge import protocol
-from kemory.bridge.backend import Request
+from kemory.bridge.backend import Request, author_of
 from kemory.bridge.protocol import RpcError
 from kemory.bridge.upstream.dialects import Community, Dialect, Legacy, Modern
 from kemory.bridge.upstream.exchange import Exchange, Refused, Unanswered
 from kemory.errors import KemoryError
-from kemory.vault.connection import Connection
 from kemory.vault.interface import Json
 from kemory.vault.refusals import MAY_HAVE_ARRIVED, MaybeArrived
+from kemory.vault.server_connection import ServerConnection
 
 _SHORT_TIMEOUT_S = 15  # For the opening and for lists.
 _MAX_PAGES = 100
@@ -23,7 +24,14 @@ class Server:
     def __init__(
         self, environment: Environment, client: Json, on_change: Callable[[], None]
     ) -> None:
-        self.connection = Connection(environment, client="mcp-bridge")
+        # An address that was slow to answer may be our own server, which is told the project.
+        may_be_ours = own_servers.must_ask(environment) or own_servers.serves(environment)
+        self.connection = ServerConnection(
+            environment,
+            project.find() if may_be_ours else None,
+            author_of(client),
+            client="mcp-bridge",
+        )
         self._client = client
         self._on_change = on_change
         self._dialect: Dialect | None = None
