@@ -12,7 +12,7 @@ from kemory import clock, text
 from kemory.auth import own_servers
 from kemory.cli import output
 from kemory.cli.output import styled
-from kemory.errors import Cancelled
+from kemory.errors import Cancelled, UsageError
 from kemory.toolsets import notes
 from kemory.vault import replies
 from kemory.vault.interface import Json, Memory
@@ -111,7 +111,10 @@ def in_editor(content: str) -> str:
         command = [word.strip('"') for word in shlex.split(editor, posix=os.name != "nt")]
         if subprocess.call([*command, path]):
             raise Cancelled(f"{editor} failed. Nothing was changed.")
-        return path.read_text(encoding="utf-8-sig")
+        try:
+            return path.read_text(encoding="utf-8-sig")
+        except UnicodeDecodeError:
+            raise UsageError(f"{editor} did not save UTF-8 text. Nothing was changed.") from None
 
 
 def _event_row(event: Json) -> list[str]:

@@ -186,3 +186,6 @@ def test_edit_opens_the_editor_on_a_terminal(kemory, home):
     _, terminal = pty.openpty()
     subprocess.run([KEMORY, "edit", id], env=env, stdin=terminal, check=True)
     assert kemory.json("show", id)["content"] == "old\nand new"
+    (home / "editor.py").write_text("import sys; open(sys.argv[1], 'wb').write(bytes([233]))")
+    done = subprocess.run([KEMORY, "edit", id], env=env, stdin=terminal, capture_output=True)
+    assert (done.returncode, b"Nothing was changed" in done.stderr) == (2, True)
