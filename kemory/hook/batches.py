@@ -30,7 +30,8 @@ def redacted(found: list[Prompt]) -> list[Prompt]:
     for prompt in found:
         public = redaction.strip_private(text.well_formed(prompt.text))
         # Redact well past the cut, so that a secret which straddles it is seen whole.
-        prompt.text = redaction.redact(public[: MAX_PROMPT + MAX_CHARACTERS]).strip()
+        prompt.text = redaction.redact(public[: MAX_PROMPT + MAX_CHARACTERS], wary=True)
+        prompt.text = prompt.text.strip()
         if len(public) > MAX_PROMPT + MAX_CHARACTERS:
             prompt.text = f"{prompt.text[:-MAX_CHARACTERS]}\n[The rest was too long to keep.]"
     return [prompt for prompt in found if prompt.text]

@@ -16,11 +16,14 @@ _LONGEST_PATH = 200
 _TELLING = {"key-block": 3, "vendor": 2, "web": 1}  # Which family names a merged span.
 
 
-def redact(text: str, *, keep_lines: bool = False) -> str:
-    """Replace each secret with `MARK` and keep everything else as it is."""
+def redact(text: str, *, keep_lines: bool = False, wary: bool = False) -> str:
+    """Replace each secret with `MARK` and keep everything else as it is.
+
+    `wary` is for text that nobody chose to store: what only looks like a key goes too.
+    """
     # Removing one secret can change how its neighbour reads, so look again until nothing is left.
     for _ in range(_MAX_PASSES):
-        spans = find_secrets(text)
+        spans = find_secrets(text, wary=wary)
         if not spans:
             return text
         kept, at = [], 0
@@ -32,12 +35,12 @@ def redact(text: str, *, keep_lines: bool = False) -> str:
     return MARK + "\n" * text.count("\n") * keep_lines
 
 
-def find_secrets(text: str) -> list[tuple[int, int, str]]:
+def find_secrets(text: str, *, wary: bool = False) -> list[tuple[int, int, str]]:
     """The (start, end, family) of each secret, in order, with overlapping ones merged."""
     from kemory.redaction.families import scan
 
     merged: list[tuple[int, int, str]] = []
-    for start, end, family in sorted(scan(text)):
+    for start, end, family in sorted(scan(text, wary)):
         if not text[start:end].replace(MARK, "").strip():
             continue
         if merged and start <= merged[-1][1]:

@@ -105,15 +105,17 @@ _COLUMN_TRIGGERS = (
 )
 
 
-def scan(text: str) -> list[tuple[int, int, str]]:
+def scan(text: str, wary: bool) -> list[tuple[int, int, str]]:
     """Every family's findings, unordered and perhaps overlapping."""
     folded = fold(text)
     holds = folded.__contains__
     has_userinfo = "@" in text and any(map(holds, ("://", ":\\/", "@tcp(", "@unix(")))
     has_table = "\n" in text and any(map(holds, _COLUMN_TRIGGERS))
+    has_long_run = any(long_runs(text, 17))
     suspects = (
         ("blocks", "key-block", any(map(holds, _BLOCK_TRIGGERS))),
-        ("vendors", "vendor", any(long_runs(text, 17))),
+        ("vendors", "vendor", has_long_run),
+        ("unnamed", "unnamed", wary and has_long_run and any(long_runs(text, 24))),
         ("web", "web", has_userinfo or any(map(holds, _WEB_TRIGGERS))),
         (
             "commands",

@@ -52,6 +52,10 @@ _ABOUT = frozenset(table("""id ids name names path file dir url uri endpoint arn
     length len size count ttl expiry expires at version prefix header field label hint policy
     fingerprint thumbprint digest checksum sha md uuid address contract mint algorithm alg pattern
     regex chars alphabet service provider server pub public user username commit"""))  # fmt: skip
+_HARMLESS = frozenset(table("""id ids uid uuid guid hash sha md checksum digest integrity etag
+    fingerprint thumbprint nonce public pub publishable site page cursor address wallet contract
+    mint transaction tx cid commit revision trace request doc document
+    file folder sheet"""))  # fmt: skip
 _SEPARATORS = str.maketrans(dict.fromkeys("_-.:/" + DIGITS, " "))
 _CAPITALS = str.maketrans({letter: " " + letter for letter in UPPER})
 
@@ -92,6 +96,11 @@ def rank(name: str, previous: str = "") -> int:
         if word in _ABOUT:
             break
     return NONE
+
+
+def is_harmless(word: str) -> bool:
+    """Whether this word, before a random value, says that it is no secret."""
+    return word in _HARMLESS
 
 
 def _is_noun(word: str) -> bool:

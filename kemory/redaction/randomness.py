@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import re
-
 _SAMPLE = 80
 
 # The letters that commonly follow each letter in English words and in identifiers.
@@ -20,6 +18,8 @@ def looks_random(value: str) -> bool:
     letters, digits = sum(map(str.isalpha, value)), sum(map(str.isdigit, value))
     if letters < 2 or (not digits and value.islower() and ("." in value or "_" in value)):
         return False
+    import re  # Most prompts that say "key" or "design" never get here.
+
     pieces = re.findall("[A-Z]?[a-z]+|[A-Z]+(?![a-z])", value)
     in_words = sum(len(piece) for piece in pieces if _is_word(piece.lower()))
     # Names seldom change case or break for a digit as often as keys do.

@@ -28,7 +28,44 @@ def test_a_secret_is_withheld(kind):
 def test_harmless_text_is_untouched(kind):
     for seed in SEEDS:
         text, _ = sample(HARMLESS[kind], seed)
-        assert redact(text) == text
+        assert redact(text) == redact(text, wary=True) == text
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        "«<<hex:32>>»",
+        "«<<lower:40>>»",
+        "here it is: «A1b<<alnum:29>>»",
+        "Try `«Zq7<<url:40>>»` instead, the old one expired.",
+        "and «X9y<<b64:40>>=».",
+        "MAILER=«K4m<<alnum:21>>»\nPORT=80",
+        "client = Client('«Q2w<<alnum:45>>»')",
+    ],
+)
+def test_a_prompt_also_loses_a_key_that_nothing_names(template, chat, captured):
+    for seed in SEEDS:
+        text, secrets = sample(template, seed)
+        assert redact(text, wary=True) == text.replace(secrets[0], "[REDACTED]")
+        assert redact(text) == text  # Whoever stores an id on purpose keeps it.
+    chat().say(text).stop()
+    assert captured() == ["- " + text.replace(secrets[0], "[REDACTED]")]
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        "The user id is <<alnum:28>>, and the sheet <<url:44>>.",
+        "Revert <<hex:40>> please",
+        "src/components/OAuth2CallbackHandler/useOAuth2Callback",
+        "Rename AbstractHttp2ConnectionHandlerBuilder2 and test_Base64UrlEncoder_v2_roundtrip",
+        "Open /tmp/build/<<alnum:32>>/log and <<alnum:32>>.png",
+    ],
+)
+def test_a_prompt_keeps_ids_names_and_paths(template):
+    for seed in SEEDS:
+        text, _ = sample(template, seed)
+        assert redact(text, wary=True) == text
 
 
 @pytest.mark.parametrize(
@@ -71,8 +108,9 @@ def test_spliced_text_never_raises_and_redacts_once_and_for_all():
         edges = [edge for start, end, _ in find_secrets(text) for edge in (start, end)]
         assert edges == sorted(set(edges))
         assert all(0 <= edge <= len(text) for edge in edges)
-        once = redact(text)
-        assert redact(once) == once
+        wary = rng.random() < 0.5
+        once = redact(text, wary=wary)
+        assert redact(once, wary=wary) == once
 
 
 def test_findings_name_their_place_and_family():
