@@ -22,9 +22,7 @@ def copilot_cloud(
             "--from", metavar="URL", help="Where the hooks install kemory from. Default: as here."
         ),
     ] = None,
-    dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Show the diff and change nothing.")
-    ] = False,
+    dry_run: output.DryRunFlag = False,
 ) -> None:
     """Give Copilot's cloud agent memory in one repository. Running it again rotates the key."""
     from kemory.connect import copilot_cloud as cloud

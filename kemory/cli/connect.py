@@ -13,6 +13,7 @@ from kemory.auth import environments
 from kemory.cli import choosing, cloud, embeddings, importing, output, restarting, signing_in
 from kemory.cli import outcomes as report
 from kemory.cli.choosing import Scope
+from kemory.cli.output import DryRunFlag
 from kemory.cli.progress import working
 from kemory.errors import UsageError
 
@@ -25,7 +26,6 @@ HostOption = Annotated[
     list[str] | None,
     typer.Option("--host", metavar="ID", help="A client's id, or all. Repeat it, or use commas."),
 ]
-DryRunFlag = Annotated[bool, typer.Option("--dry-run", help="Show the diff and change nothing.")]
 ScopeOption = Annotated[
     Scope | None,
     typer.Option(metavar="SCOPE", help="user (the default), or project: this repository's files."),

@@ -21,7 +21,6 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 _MARKS = {"pass": ("✓", "green"), "fail": ("✗", "bold red"), "skip": ("·", "dim")}
-_DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 
 @app.command()
@@ -69,9 +68,7 @@ def _show_plan(report: Report) -> None:
             if one.repair and one.repair.summary == repair.summary:
                 screen.print(output.styled(f"  {one.check}: {one.detail}", "dim"))
         for line in "\n".join(diff.rstrip("\n") for diff in repair.diffs).splitlines():
-            screen.print(
-                output.styled(f"  {line}", _DIFF_COLOURS.get(line[:1], "")), soft_wrap=True
-            )
+            screen.print(output.styled("  ") + output.diff_line(line), soft_wrap=True)
     screen.print()
 
 

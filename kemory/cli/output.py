@@ -16,6 +16,7 @@ from typing import Annotated
 import typer
 from rich.console import Console, RenderableType
 from rich.padding import Padding
+from rich.segment import Segment, Segments
 from rich.table import Column, Table
 from rich.text import Text
 
@@ -79,6 +80,7 @@ def _switch_to_json(wanted: bool) -> None:
 JsonFlag = Annotated[
     bool, typer.Option("--json", help="The same as --output json.", callback=_switch_to_json)
 ]
+DryRunFlag = Annotated[bool, typer.Option("--dry-run", help="Show the diff and change nothing.")]
 YesFlag = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")]
 
 
@@ -93,6 +95,10 @@ def result(data: object, render: Callable[[], object] | None = None) -> None:
 def styled(text: str, style: str = "") -> Text:
     # A span, because a Text's own style would also colour whatever is added to it.
     return Text.assemble((printable(text), style))
+
+
+def diff_line(line: str) -> Text:
+    return styled(line, {"+": "green", "-": "red", "@": "cyan"}.get(line[:1], ""))
 
 
 def show(content: RenderableType = "") -> None:
@@ -112,7 +118,8 @@ def warn(message: str, label: str = "Warning") -> None:
 
 
 def table(columns: Sequence[str | Column], rows: Iterable[Sequence[str | Text]]) -> None:
-    grid = Table(*columns, box=None, pad_edge=False, header_style="bold")
+    folding = (Column(one, overflow="fold") if isinstance(one, str) else one for one in columns)
+    grid = Table(*folding, box=None, pad_edge=False, header_style="bold")
     for row in rows:
         grid.add_row(*(styled(cell) if isinstance(cell, str) else cell for cell in row))
     show(grid)
@@ -178,5 +185,18 @@ def _wrapped(prose: str, width: int) -> str:
 
 def _print(to: Console, content: RenderableType) -> None:
     line = styled(content) if isinstance(content, str) else content
-    # Unwrapped, so that a path or a command can be copied whole.
-    to.print(line, soft_wrap=isinstance(line, Text))
+    if isinstance(line, Text):
+        to.print(
+            line, soft_wrap=True
+        )  # Unwrapped, so that a path or a command can be copied whole.
+    else:
+        rows = to.render_lines(line, pad=False)
+        to.print(Segments(segment for row in rows for segment in _unpadded(row)))
+
+
+def _unpadded(row: list[Segment]) -> list[Segment]:
+    """A row of a table as a line, without the spaces that fill its last cells."""
+    while row and not row[-1].text.strip(" "):
+        row.pop()
+    last = [segment._replace(text=segment.text.rstrip(" ")) for segment in row[-1:]]
+    return [*row[:-1], *last, Segment.line()]

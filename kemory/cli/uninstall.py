@@ -8,7 +8,6 @@ from kemory import paths
 from kemory.auth import credentials
 from kemory.cli import outcomes as report
 from kemory.cli import output, restarting
-from kemory.cli.connect import DryRunFlag
 from kemory.errors import KemoryError
 from kemory.text import count
 
@@ -22,7 +21,7 @@ PurgeFlag = Annotated[
 
 @app.command()
 def uninstall(
-    purge: PurgeFlag = False, dry_run: DryRunFlag = False, yes: output.YesFlag = False
+    purge: PurgeFlag = False, dry_run: output.DryRunFlag = False, yes: output.YesFlag = False
 ) -> None:
     """Disconnect every client, sign out, and say how to remove the program."""
     from kemory.connect import locations, origin, removal
