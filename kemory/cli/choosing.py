@@ -12,7 +12,7 @@ from kemory.errors import Cancelled, KemoryError, UsageError
 from kemory.text import count
 
 if TYPE_CHECKING:
-    from kemory.connect.registry import Host
+    from kemory.connect.host import Host
     from kemory.connect.status import Status
 
 

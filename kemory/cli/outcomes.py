@@ -14,10 +14,8 @@ from kemory.text import count
 
 if TYPE_CHECKING:
     from kemory.connect.commands import Invocation
+    from kemory.connect.host import Host
     from kemory.connect.operations import Outcome
-    from kemory.connect.registry import Host
-
-_DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 
 def disconnected(outcomes: list[Outcome], steps: list[str], data: Mapping[str, object]) -> None:
@@ -107,7 +105,7 @@ def _show_plan(outcomes: list[Outcome]) -> None:
     # Two clients can share a file.
     for diff in dict.fromkeys(diff for outcome in outcomes for diff in outcome.diffs):
         for line in diff.splitlines():
-            output.show(output.styled(line, _DIFF_COLOURS.get(line[:1], "")))
+            output.show(output.diff_line(line))
     for outcome in outcomes:
         for command in outcome.commands:
             output.show(f"Would run: {command}")

@@ -8,9 +8,9 @@ import re
 import shutil
 from pathlib import Path
 
-from kemory.connect import commands, hooks, locations, probe, status, templates
-from kemory.connect.registry import Hooks, Host
-from kemory.editing.document import Document, KeyPath
+from kemory.connect import commands, hooks, locations, probe, templates
+from kemory.connect.host import Hooks, Host
+from kemory.editing.document import Document, KeyPath, read_document
 from kemory.errors import KemoryError
 
 Moves = dict[str, str | None]  # From a position to the new one; None if the handler is gone.
@@ -50,14 +50,14 @@ def follow(spec: Hooks, hook_file: Path, went: Moves, document: Document) -> Non
 def pending(host: Host, spec: Hooks) -> int:
     """How many of our hooks the client skips for want of approval."""
     hook_file = locations.choose(spec.file)
-    state = status.read(locations.choose(host.server.file)).get(tuple(spec.approvals_at))
+    state = read_document(locations.choose(host.server.file)).get(tuple(spec.approvals_at))
     approved = set()
     for key, approval in state.items() if isinstance(state, dict) else ():
         file = key.rsplit(":", 3)[0]
         is_on = isinstance(approval, dict) and approval.get("enabled", True)
         if is_on and approval.get("trusted_hash") and _is_same(file, hook_file):
             approved.add(key[len(file) + 1 :])
-    by_kind = _positions(spec, status.read(hook_file))
+    by_kind = _positions(spec, read_document(hook_file))
     ours = {position for (_, kind), listed in by_kind.items() if kind for position in listed}
     return len(ours - approved) or _changed_since_approval(host)
 

@@ -1,5 +1,6 @@
 """The command lines that clients run: writing ours, and recognising them."""
 
+import os
 import re
 import shlex
 from dataclasses import dataclass
@@ -52,8 +53,21 @@ class Invocation:
 class Call:
     """What a command line of ours runs."""
 
+    program: str
     words: list[str]
     env: str | None
+    home: str
+
+    @property
+    def has_own_path(self) -> bool:
+        """Whether it starts kemory by a full path, not by its name or through a runner."""
+        return os.path.isabs(self.program) and _name(self.program) == "kemory"
+
+    @property
+    def other_home(self) -> str | None:
+        """The state folder that it uses, if that is not this run's."""
+        home = os.path.expanduser(self.home)
+        return home if os.path.realpath(home) != os.path.realpath(paths.state()) else None
 
     def serves(self, env: str | None) -> bool:
         """Whether it belongs to that environment. None stands for any."""
@@ -61,7 +75,7 @@ class Call:
 
 
 def server_call(argv: list[str]) -> Call | None:
-    call = _recognise(argv)
+    call = recognise(argv)
     return call if call and call.words == ["mcp", "serve"] else None
 
 
@@ -69,14 +83,18 @@ def hook_call(line: str) -> Call | None:
     """None for a line that does anything else as well: that one is the user's."""
     for ending in _ALWAYS_SUCCEED.values():
         line = line.removesuffix(ending)
+    if line.startswith("& "):  # PowerShell doubles a quote inside quotes.
+        line = line[2:].replace("''", "'\"'\"'")
+    words = shlex.shlex(line, posix=True, punctuation_chars=True)  # `a;b` is three words.
+    words.whitespace_split, words.commenters = True, ""
     try:
-        call = _recognise(shlex.split(line.removeprefix("& ")))
+        call = recognise(list(words))
     except ValueError:
         return None
     return call if call and len(call.words) == 2 and call.words[0] == "hook" else None
 
 
-def _recognise(argv: list[str]) -> Call | None:
+def recognise(argv: list[str]) -> Call | None:
     arguments = _after_program(argv)
     if arguments is None:
         return None
@@ -84,15 +102,14 @@ def _recognise(argv: list[str]) -> Call | None:
         given, words = flags.take(arguments, ("env", "home", *_HOOK_FLAGS), {})
     except UsageError:
         return None
-    return Call(words, given.get("env"))
+    return Call(argv[0], words, given.get("env"), given.get("home", "~/.kemory"))
 
 
 def _after_program(argv: list[str]) -> list[str] | None:
     """The arguments that kemory gets, if the command starts kemory, directly or by a runner."""
     if not argv:
         return None
-    name = PureWindowsPath(argv[0]).name.lower()  # Which splits at either kind of slash.
-    program, rest = re.sub(r"\.(exe|cmd)$", "", name), argv[1:]
+    program, rest = _name(argv[0]), argv[1:]
     if program == "kemory":
         return rest
     if program == "cmd" and rest[:1] == ["/c"]:
@@ -103,6 +120,11 @@ def _after_program(argv: list[str]) -> list[str] | None:
         if rest and _PACKAGE.fullmatch(rest[0]):
             return rest[1:]
     return None
+
+
+def _name(program: str) -> str:
+    name = PureWindowsPath(program).name.lower()  # Which splits at either kind of slash.
+    return re.sub(r"\.(exe|cmd)$", "", name)
 
 
 def _powershell_word(word: str) -> str:

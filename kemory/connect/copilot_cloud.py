@@ -6,16 +6,16 @@ import shlex
 import shutil
 import subprocess
 from dataclasses import dataclass
-from importlib import metadata
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from kemory import project, text
-from kemory.connect import commands, hooks, launcher, registry
+from kemory.connect import commands, origin, projects, registry
+from kemory.connect.host import MEMORY_KINDS
 from kemory.editing import plan
 from kemory.editing.base import refusal
 from kemory.editing.document import open_document
-from kemory.errors import Conflict, KemoryError, UsageError
+from kemory.errors import Conflict, UsageError
 from kemory.vault import keys
 from kemory.vault.connection import Connection
 from kemory.vault.interface import Json
@@ -46,14 +46,16 @@ def locate(folder: Path, repo: str | None, source: str | None) -> Target:
     repo = repo or next(on_github, "")
     if not re.fullmatch(r"\w[\w.-]*/[\w.-]+", repo, re.ASCII):
         raise UsageError("Name the GitHub repository with --repo OWNER/NAME.")
-    return Target(repo, Path(found.root, ".github", "hooks", "kemory.json"), _public(source))
+    hooks_file = Path(found.root, ".github", "hooks", "kemory.json")
+    projects.require_inside(Path(found.root), [str(hooks_file)])
+    return Target(repo, hooks_file, _public(source))
 
 
 def hooks_edit(target: Target, url: str) -> plan.Edit:
     """Our handler on each event, in place of any earlier one. Other handlers stay."""
     local = registry.load()["copilot-cli"].hooks
     assert local
-    events = [event for event in local.events if event.kind in hooks.MEMORY_KINDS]
+    events = [event for event in local.events if event.kind in MEMORY_KINDS]
 
     def change(before: bytes | None) -> bytes:
         document = open_document(target.hooks_file, before or b"")
@@ -143,9 +145,9 @@ def _agent_name(repo: str) -> str:
 def _public(given: str | None) -> str:
     """A URL that a sandbox can install from, and that is fit to commit."""
     try:
-        source = given or launcher._source(metadata.distribution("kemory"))
+        source = given or origin.find().address(pinned=True)
         parts = urlsplit(source)
-    except (KemoryError, ValueError):
+    except ValueError:
         source, parts = "", urlsplit("")
     has_secret = "@" in parts.netloc or parts.query
     fit = parts.scheme in ("https", "git+https") and parts.netloc and not re.search(r"\s", source)

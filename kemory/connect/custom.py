@@ -6,19 +6,21 @@ from dataclasses import replace
 from pathlib import Path
 
 from kemory import files, paths
-from kemory.connect import locations, registry, status
-from kemory.connect.registry import Host
+from kemory.connect import locations, shapes, status
+from kemory.connect.host import Host, Server
+from kemory.editing.document import read_document
 from kemory.editing.undo import state_name
+from kemory.errors import KemoryError
 
 FOLDER = "configs"
 
 
 def host(file: Path, like: Host | None = None) -> Host:
     """The entry alone, in that file: shaped as `like` wants it, else as the file's others are."""
-    if not like:
-        return registry.for_file(file)
-    server = replace(like.server, file=(file.expanduser().absolute(),))
-    return Host("custom", file.name, server)
+    file = file.expanduser().absolute()
+    if like:
+        return Host("custom", file.name, replace(like.server, file=(file,)))
+    return Host("custom", file.name, Server((file,), *shapes.guess(read_document(file))))
 
 
 def track(host: Host, like: str = "") -> None:
@@ -32,8 +34,17 @@ def track(host: Host, like: str = "") -> None:
         record.unlink(missing_ok=True)
 
 
-def remembered() -> list[tuple[Path, str]]:
-    """Each file, with the id of the client that it is shaped like."""
-    records = sorted(Path(paths.state(FOLDER)).glob(f"{'[0-9a-f]' * 16}-*.json"))
-    rows = [json.loads(record.read_bytes()) for record in records]
-    return [(Path(row["file"]), row["like"]) for row in rows]
+def records() -> list[Path]:
+    return sorted(Path(paths.state(FOLDER)).glob(f"{'[0-9a-f]' * 16}-*.json"))
+
+
+def recalled(record: Path) -> tuple[Path, str]:
+    """The file, and the id of the client that it is shaped like."""
+    try:
+        row = json.loads(record.read_bytes())
+        return Path(row["file"]), row["like"]
+    except (ValueError, LookupError, TypeError):
+        raise KemoryError(
+            f"{record} is damaged. Delete it, and run `kemory disconnect --config FILE` for the "
+            "file that it is named after."
+        ) from None

@@ -21,6 +21,7 @@ from kemory.errors import KemoryError
 if TYPE_CHECKING:
     import psutil
 
+ID = "claude-desktop"
 _CONFIG = "claude_desktop_config.json"
 # Never the image name: Claude Code is claude.exe too, and on macOS claude.app.
 _MACOS = re.compile(r"(.*/Claude\.app)/Contents/MacOS/Claude")
@@ -43,8 +44,11 @@ class App:
         for process in self.processes:
             with suppress(psutil.Error):
                 process.terminate()
-        if not _within(_QUIT_SECONDS, lambda: not any(map(_is_alive, self.processes))):
+        if not self.has_quit(_QUIT_SECONDS):
             raise KemoryError("It did not quit. Quit it yourself, then run this again.")
+
+    def has_quit(self, seconds: float = _START_SECONDS) -> bool:
+        return _within(seconds, lambda: not any(map(_is_alive, self.processes)))
 
     def reopen(self) -> bool:
         null = subprocess.DEVNULL
@@ -79,7 +83,7 @@ def holding(changed: Iterable[str]) -> App | None:
     named = {os.path.realpath(file) for file in changed if Path(file).name == _CONFIG}
     if not named:
         return None
-    configs = locations.candidates(registry.load()["claude-desktop"].server.file)
+    configs = locations.candidates(registry.load()[ID].server.file)
     return running() if named & set(map(os.path.realpath, configs)) else None
 
 

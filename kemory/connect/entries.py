@@ -4,13 +4,13 @@ from typing import Any
 
 from kemory.connect import commands, templates
 from kemory.connect.commands import Invocation
-from kemory.connect.registry import Server
+from kemory.connect.host import Server
 from kemory.editing.base import lookup
 from kemory.editing.document import Document, KeyPath
 from kemory.errors import KemoryError
 
 
-def render(server: Server, argv: list[str], name: str = "kemory") -> Any:
+def _render(server: Server, argv: list[str], name: str = "kemory") -> Any:
     values = {"program": argv[0], "arguments": argv[1:], "argv": argv, "name": name}
     return templates.fill(server.entry, values)
 
@@ -43,7 +43,7 @@ def put(server: Server, invocation: Invocation, document: Document) -> None:
             f"{document.path} would treat the {server.expands} in kemory's path as shell syntax. "
             "Install kemory, and keep its state, in a folder without one."
         )
-    entry = render(server, invocation.serve, name)
+    entry = _render(server, invocation.serve, name)
     present = places(server, document)
     if name not in find(server, document):
         # One that the user renamed is still ours: a second would offer every tool twice.
@@ -70,8 +70,7 @@ def remove(server: Server, env: str | None, name: str | None, document: Document
     matching = find(server, document, env)
     for found in find(server, document):
         if found in matching or found == name:
-            document.remove(places(server, document)[found])
-            document.prune(tuple(server.at))
+            remove_named(server, found, document)
 
 
 def remove_named(server: Server, name: str, document: Document) -> None:

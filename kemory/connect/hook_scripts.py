@@ -6,7 +6,7 @@ from pathlib import Path
 
 from kemory.connect import commands, locations
 from kemory.connect.commands import Invocation
-from kemory.connect.registry import Event, HookScripts
+from kemory.connect.host import Event, HookScripts
 
 _NOTE = "# Written by `kemory connect`; `kemory disconnect` removes it."
 

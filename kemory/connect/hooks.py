@@ -12,24 +12,22 @@ from typing import Any
 from kemory import toolsets
 from kemory.connect import commands, locations, templates
 from kemory.connect.commands import ON_PATH, Invocation
-from kemory.connect.registry import Event, Hooks
+from kemory.connect.host import MEMORY_KINDS, Event, Hooks
 from kemory.editing.base import lookup
 from kemory.editing.document import Document, KeyPath
 from kemory.toolsets.rules import verified
-
-MEMORY_KINDS = ("session-start", "prompt", "capture")
-_TOOLSET_KINDS = {"journal": "failure", "team": "inbox"}
 
 
 @dataclass(frozen=True)
 class Found:
     kind: str
     at: KeyPath  # Of the handler.
+    line: str
 
 
 def extra_kinds() -> list[str]:
     """The hooks that run on tool calls, and so are installed only while they have work."""
-    kinds = [_TOOLSET_KINDS[name] for name in toolsets.enabled() if name in _TOOLSET_KINDS]
+    kinds = ["failure"] if "journal" in toolsets.enabled() else []
     return [*kinds, "guard"] if verified.exist() else kinds
 
 
@@ -42,7 +40,7 @@ def find(hooks: Hooks, document: Document, env: str | None = None) -> list[Found
     root = _root(hooks)
     slot = templates.slots(hooks.handler)["command"]
     return [
-        Found(call.words[1], path[: -len(slot)])
+        Found(call.words[1], path[: -len(slot)], text)
         for path, text in templates.strings(document.get(root), root)
         if path[-len(slot) :] == slot and (call := commands.hook_call(text)) and call.serves(env)
     ]

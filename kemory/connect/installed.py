@@ -1,14 +1,24 @@
-"""How the hooks that a client already has start kemory, so that new ones can do the same."""
+"""The hooks of ours that a client already has, and how they start kemory."""
 
-import os
-import shlex
+from dataclasses import dataclass
+from pathlib import Path
 
-from kemory import flags, paths
 from kemory.auth import environments
 from kemory.connect import commands, hook_scripts, hooks, locations, plugins, scripts, status
-from kemory.connect.commands import Invocation
-from kemory.connect.registry import Host
-from kemory.connect.templates import slots
+from kemory.connect.commands import Call, Invocation
+from kemory.connect.host import Host
+from kemory.editing.document import read_document
+
+
+@dataclass(frozen=True)
+class Hook:
+    line: str
+    call: Call
+    script: Path | None  # For a client that runs a file for each event.
+
+    @property
+    def kind(self) -> str:
+        return self.call.words[1]
 
 
 def place(host: Host) -> Host:
@@ -16,37 +26,23 @@ def place(host: Host) -> Host:
     return plugins.inside(host, host.plugin) if host.plugin and status.has_plugin(host) else host
 
 
+def hooks_of(host: Host) -> list[Hook]:
+    lines: list[tuple[str, Path | None]] = []
+    if host.hooks and locations.candidates(host.hooks.file):
+        document = read_document(locations.choose(host.hooks.file))
+        lines += [(found.line, None) for found in hooks.find(host.hooks, document)]
+    if folder := host.hook_scripts:
+        for file in filter(Path.is_file, (hook_scripts.file_of(folder, e) for e in folder.events)):
+            lines += [(line, file) for line in file.read_text("utf-8-sig", "replace").splitlines()]
+    return [Hook(line, call, file) for line, file in lines if (call := commands.hook_call(line))]
+
+
 def invocation(host: Host) -> Invocation | None:
     """None if it has no hooks that `connect` wrote for this state folder."""
-    for argv in _commands(host):
-        given, _ = flags.take(argv, ("env", "home"), {})
-        if "env" in given and os.path.isabs(argv[0]) and not other_home(argv):
-            return Invocation(argv[0], environments.choose(given["env"]))
-    return None
-
-
-def other_home(argv: list[str]) -> str | None:
-    """The state folder that a command line uses, if it is not this run's."""
-    given, _ = flags.take(argv, ("home",), {})
-    home = os.path.expanduser(given.get("home", "~/.kemory"))
-    return home if os.path.realpath(home) != os.path.realpath(paths.state()) else None
-
-
-def _commands(host: Host) -> list[list[str]]:
+    calls: list[Call | None] = [hook.call for hook in hooks_of(host)]
     if host.script and (file := locations.choose(host.script.file)).is_file():
-        return [scripts.launches(file.read_bytes())]
-    lines = []
-    if host.hooks and locations.candidates(host.hooks.file):
-        document = status.read(locations.choose(host.hooks.file))
-        slot = slots(host.hooks.handler)["command"]
-        lines += [document.get((*one.at, *slot)) for one in hooks.find(host.hooks, document)]
-    if folder := host.hook_scripts:
-        for file in (hook_scripts.file_of(folder, event) for event in folder.events):
-            lines += file.read_text("utf-8-sig", "replace").splitlines() if file.is_file() else []
-    return [_words(line) for line in lines if commands.hook_call(line)]
-
-
-def _words(line: str) -> list[str]:
-    if line.startswith("& "):  # PowerShell doubles a quote inside quotes.
-        line = line[2:].replace("''", "'\"'\"'")
-    return shlex.split(line)
+        calls.append(scripts.call_in(file.read_bytes()))
+    for call in filter(None, calls):
+        if call.env and call.has_own_path and not call.other_home:
+            return Invocation(call.program, environments.choose(call.env))
+    return None

@@ -57,8 +57,10 @@ def locate() -> Launcher:
         and kept >= {*source.extras}
     ):
         return Launcher(path)
+    if not source.url:
+        raise KemoryError(f"This temporary copy of kemory has no known source. {_HOW_TO_INSTALL}")
     source = replace(source, extras=tuple(sorted({*source.extras, *kept})))
-    return Launcher(path, source.requirement(_source(this)), uv_folders)
+    return Launcher(path, source.requirement(source.address(pinned=True)), uv_folders)
 
 
 def _name_is_taken(tools: Path) -> bool:
@@ -82,13 +84,6 @@ def _installed_in(tools: Path) -> metadata.Distribution | None:
 def _build(distribution: metadata.Distribution) -> dict[str, str]:
     own = (file for file in distribution.files or () if file.parts[0] == "kemory")
     return {str(file): file.hash.value for file in own if file.hash}
-
-
-def _source(distribution: metadata.Distribution) -> str:
-    source = origin.find(distribution)
-    if not source.url:
-        raise KemoryError(f"This temporary copy of kemory has no known source. {_HOW_TO_INSTALL}")
-    return source.address(pinned=True)
 
 
 def _uv(*arguments: str, **variables: str) -> str:

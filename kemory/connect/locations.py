@@ -69,7 +69,7 @@ def _expand(pattern: str) -> list[Path]:
     if not root:
         return []
     folder = Path(os.path.abspath(os.path.expanduser(root)))
-    wild, star, tail = rest.lstrip("/").rpartition("*")
+    wild, star, tail = rest.lstrip("/\\").rpartition("*")
     if not star:
         return [folder / tail]
     name_end, _, below = tail.partition("/")

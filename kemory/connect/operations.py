@@ -20,9 +20,9 @@ from kemory.connect import (
     vendor,
 )
 from kemory.connect.commands import Invocation
-from kemory.connect.registry import Host
+from kemory.connect.host import Host
 from kemory.editing import plan as edits
-from kemory.errors import KemoryError
+from kemory.errors import KemoryError, explain
 
 
 @dataclass
@@ -82,7 +82,7 @@ def connect(
             outcome.files = [file for file in outcome.files if file not in plugin_files]
             outcome.commands = []
 
-    return [_attempt(host, wire) for host in hosts]
+    return _attempt_each(hosts, wire)
 
 
 def refresh_hooks() -> list[Outcome]:
@@ -126,7 +126,7 @@ def disconnect(
         if env in (None, vendor.PLUGIN_ENVIRONMENT) and (served := vendor.plugin_in(host)):
             outcome.warn(f"{host.name} still has {served.description}. Remove it in the client.")
 
-    return [_attempt(host, unwire) for host in hosts]
+    return _attempt_each(hosts, unwire)
 
 
 def check(hosts: list[Host], outcomes: list[Outcome], env: str) -> None:
@@ -151,6 +151,13 @@ def check(hosts: list[Host], outcomes: list[Outcome], env: str) -> None:
         _attempt(host, note_tools, outcome)
 
 
+def _attempt_each(hosts: list[Host], action: Callable[[Host, Outcome], None]) -> list[Outcome]:
+    """Claude Desktop goes first, so that giving up at its question leaves no client changed."""
+    in_turn = sorted(hosts, key=lambda host: host.id != desktop.ID)
+    outcomes = {host.id: _attempt(host, action) for host in in_turn}
+    return [outcomes[host.id] for host in hosts]
+
+
 def _attempt(
     host: Host, action: Callable[[Host, Outcome], None], outcome: Outcome | None = None
 ) -> Outcome:
@@ -160,7 +167,7 @@ def _attempt(
     except KemoryError as error:
         outcome.error = str(error)
     except OSError as error:
-        outcome.error = f"{error.filename or host.name}: {error.strerror or error}."
+        outcome.error = explain(error)
     return outcome
 
 
@@ -180,13 +187,14 @@ def _carry_out(
         outcome.commands += [shlex.join(argv) for step in commands for argv in step.argvs]
     elif app := desktop.holding(changing):
         consent(app)
-        app.quit()
         try:
+            app.quit()
             _apply(plan, outcome)
         finally:
-            outcome.reopened = app.reopen()
-            if not outcome.reopened:
-                outcome.warn("Claude Desktop was quit, and did not start again. Open it yourself.")
+            if app.has_quit():
+                outcome.reopened = app.reopen()
+                if not outcome.reopened:
+                    outcome.warn("Claude Desktop did not start again. Open it yourself.")
     elif changing or len(previews) < len(plan.steps):  # Or a step that is not an edit.
         _apply(plan, outcome)
 

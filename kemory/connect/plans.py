@@ -19,9 +19,9 @@ from kemory.connect import (
     status,
 )
 from kemory.connect.commands import Invocation
-from kemory.connect.registry import Hooks, Host, Plugin
+from kemory.connect.host import Hooks, Host, Plugin
 from kemory.editing.base import refusal
-from kemory.editing.document import Document, open_document
+from kemory.editing.document import Document, open_document, read_document
 from kemory.editing.plan import Edit
 
 Rewrite = Callable[[bytes | None], bytes | None]
@@ -129,7 +129,7 @@ def disconnect_entry(host: Host, env: str | None, name: str, staying: Sequence[H
 def _require_plain_json(host: Host, file: Path) -> None:
     """We could edit a file with comments, but the client would not read it."""
     try:
-        json.loads(status.read(file).to_bytes().strip() or b"{}")
+        json.loads(read_document(file).to_bytes().strip() or b"{}")
     except json.JSONDecodeError as error:
         reason = f"{host.name} ignores it for the comment or stray comma near line {error.lineno}"
         raise refusal(file, reason) from error
@@ -162,7 +162,7 @@ def _server_file(host: Host) -> Path:
     chosen = locations.choose(host.server.file)
     for file in locations.candidates(host.server.file):
         is_sibling = file != chosen and file.parent == chosen.parent
-        if is_sibling and entries.find(host.server, status.read(file)):
+        if is_sibling and entries.find(host.server, read_document(file)):
             return file
     return chosen
 
@@ -189,14 +189,14 @@ def _edit_hooks(
     file = locations.choose(spec.file)
     plan.edit(file, mutation, undo=undo)
     if spec.manifest:  # Which makes the folder a plugin, for as long as it holds our hooks.
-        after = status.read(file)
+        after = read_document(file)
         mutation(after)
         content = json.dumps(spec.manifest["content"], indent=2).encode() + b"\n"
         manifest = Path(os.path.normpath(file.parent / spec.manifest["file"]))
         change = partial(_own_file, content, bool(hooks.find(spec, after)))
         plan.rewrite(manifest, change, undo=undo)
     if spec.approvals_at:
-        before, after = status.read(file), status.read(file)
+        before, after = read_document(file), read_document(file)
         mutation(after)
         follow = partial(approvals.follow, spec, file, approvals.moves(spec, before, after))
         plan.edit(locations.choose(host.server.file), follow, undo=undo)
@@ -218,7 +218,7 @@ def _remove_plugin(plan: Plan, host: Host, plugin: Plugin, env: str | None) -> N
         return
     settings = locations.choose(plugin.settings_file)
     has_traces = plugins.folder(plugin).exists() or plugins.is_mentioned(
-        plugin, status.read(settings)
+        plugin, read_document(settings)
     )
     if has_traces and shutil.which(plugin.command):
         # It fails for a plugin that only the settings know, which the next step removes.

@@ -11,7 +11,7 @@ from typing import Any
 
 from kemory import files, paths
 from kemory.connect import locations, templates
-from kemory.connect.registry import Host, Plugin
+from kemory.connect.host import Host, Plugin
 from kemory.editing.document import Document, open_document
 from kemory.errors import KemoryError
 
@@ -30,8 +30,8 @@ def folder(plugin: Plugin) -> Path:
 
 def inside(host: Host, plugin: Plugin) -> Host:
     """The host with its entry and hooks moved into the plugin."""
-    server = replace(host.server, file=str(folder(plugin) / plugin.server_file))
-    hooks = host.hooks and replace(host.hooks, file=str(folder(plugin) / plugin.hooks_file))
+    server = replace(host.server, file=(folder(plugin) / plugin.server_file,))
+    hooks = host.hooks and replace(host.hooks, file=(folder(plugin) / plugin.hooks_file,))
     return replace(host, server=server, hooks=hooks, plugin=None)
 
 

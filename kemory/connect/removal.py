@@ -64,8 +64,10 @@ def disconnect_everything(*, dry_run: bool, consent: desktop.Consent) -> list[Ou
     """The outcomes of the clients that were connected, or could not be read."""
     known = registry.load()
     outcomes = operations.disconnect(list(known.values()), None, dry_run=dry_run, consent=consent)
-    for file, like in custom.remembered():
+    for record in custom.records():
+        file = record
         try:
+            file, like = custom.recalled(record)
             host = custom.host(file, known.get(like))
             outcomes += operations.disconnect([host], None, dry_run=dry_run, consent=consent)
             if not (dry_run or outcomes[-1].error):
@@ -89,9 +91,9 @@ def sign_out() -> list[dict[str, Any]]:
 def purge() -> list[str]:
     """Delete our state and downloaded models. Returns what else is in the state folder."""
     state = Path(paths.state())
+    names = [glob.escape(name) for name in environments.known()]  # First, as it may fail.
     model.delete_downloads()
     config.delete()
-    names = [glob.escape(name) for name in environments.known()]
     patterns = [*_OURS, *(f"cache/{name}/*_*/*" for name in names)]
     patterns += [f"credentials-{name}" for name in names]
     ours = [file for pattern in patterns for file in state.glob(pattern) if file.is_file()]

@@ -5,9 +5,9 @@ import re
 from pathlib import Path
 
 from kemory import paths
-from kemory.connect import hooks, templates
-from kemory.connect.commands import Invocation
-from kemory.connect.registry import Script
+from kemory.connect import commands, hooks, templates
+from kemory.connect.commands import Call, Invocation
+from kemory.connect.host import Script
 from kemory.editing.document import Document
 from kemory.errors import KemoryError
 
@@ -22,10 +22,13 @@ def is_ours(content: bytes | None, env: str | None = None) -> bool:
     return env is None or not named or named[1] == env.encode()
 
 
-def launches(content: bytes) -> list[str]:
-    """The start of the commands that our plugin runs. Empty for any other file."""
+def call_in(content: bytes) -> Call | None:
+    """How our plugin starts kemory. None for any other file, or if that line was rewritten."""
     found = re.search(rb"^const KEMORY = (\[.*\])", content, re.MULTILINE)
-    return list(json.loads(found[1])) if found and is_ours(content) else []
+    try:
+        return commands.recognise(json.loads(found[1])) if found and is_ours(content) else None
+    except ValueError:
+        return None
 
 
 def put(script: Script, file: Path, invocation: Invocation, old: bytes | None) -> bytes:

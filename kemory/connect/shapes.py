@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from kemory.editing.base import lookup
 from kemory.editing.document import Document
 
 _PLAIN = {"command": "{program}", "args": "{arguments}"}
@@ -20,7 +21,9 @@ _KNOWN: list[tuple[list[str], dict[str, Any]]] = [
 def guess(document: Document) -> tuple[list[str], dict[str, Any], bool]:
     """The keys of the servers, the template of an entry, and whether they form a list."""
     for at, usual in _KNOWN:
-        servers = document.get(tuple(at))
+        servers = lookup(document.data, tuple(at))
+        if servers is None:  # In YAML, a key with nothing under it yet.
+            return at, usual, False
         if isinstance(servers, dict):
             return at, _like(list(servers.values())) or usual, False
         if isinstance(servers, list) and all(_is_named(entry) for entry in servers):

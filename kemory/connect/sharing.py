@@ -4,7 +4,8 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from kemory.connect import hooks, locations, registry, status
-from kemory.connect.registry import Host
+from kemory.connect.host import Host
+from kemory.editing.document import read_document
 from kemory.errors import KemoryError
 
 
@@ -71,6 +72,6 @@ def _has_entry(host: Host, env: str | None = None) -> bool:
 def _has_hooks(host: Host) -> bool:
     try:
         spec = host.hooks
-        return bool(spec and hooks.find(spec, status.read(locations.choose(spec.file))))
+        return bool(spec and hooks.find(spec, read_document(locations.choose(spec.file))))
     except (KemoryError, OSError):
         return False

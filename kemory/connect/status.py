@@ -1,11 +1,10 @@
 """What a client's files say about kemory. Only reads."""
 
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from kemory.connect import commands, entries, locations, plugins, vendor
-from kemory.connect.registry import Host
-from kemory.editing.document import Document, read_document
+from kemory.connect.host import Host
+from kemory.editing.document import read_document
 from kemory.errors import KemoryError
 
 
@@ -49,7 +48,7 @@ def named(host: Host, env: str | None = None) -> list[tuple[str, list[str]]]:
         entry
         for file in locations.candidates(host.server.file)
         if file.exists()  # Or an absent client's format would cost its parser's import.
-        for entry in entries.find(host.server, read(file), env).items()
+        for entry in entries.find(host.server, read_document(file), env).items()
     ]
     if host.plugin and has_plugin(host):
         found += named(plugins.inside(host, host.plugin), env)
@@ -58,8 +57,6 @@ def named(host: Host, env: str | None = None) -> list[tuple[str, list[str]]]:
 
 def has_plugin(host: Host) -> bool:
     plugin = host.plugin
-    return bool(plugin and plugins.is_enabled(plugin, read(locations.choose(plugin.settings_file))))
-
-
-def read(file: Path) -> Document:
-    return read_document(file)
+    return bool(
+        plugin and plugins.is_enabled(plugin, read_document(locations.choose(plugin.settings_file)))
+    )

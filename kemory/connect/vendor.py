@@ -9,7 +9,7 @@ from typing import Any
 from kemory.auth import account
 from kemory.auth.environments import Environment
 from kemory.connect import locations
-from kemory.connect.registry import Host
+from kemory.connect.host import Host
 from kemory.editing.document import read_document
 from kemory.errors import KemoryError
 
@@ -25,7 +25,6 @@ _CONNECTOR_IDLE = timedelta(days=30)
 @dataclass(frozen=True)
 class Served:
     description: str  # Such as "the Kemory plugin for Codex".
-    entry: bool = True
     hooks: bool = True
 
 

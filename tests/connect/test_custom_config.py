@@ -63,3 +63,9 @@ def test_what_cannot_be_meant_changes_nothing(cli, put, arguments, status):
     file = put("mcp.json", THEIRS)
     cli("mcp", "install", "--config", str(file), *arguments, status=status)
     assert file.read_text() == THEIRS
+
+
+def test_an_empty_yaml_key_shows_where_the_servers_go(cli, put):
+    file = put("agent.yaml", "mcp_servers:\nmodel: big\n")
+    cli("mcp", "install", "--config", str(file))
+    assert file.read_text().startswith("mcp_servers:\n  kemory:\n")

@@ -10,9 +10,11 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
+import psutil
 import pytest
 
 from kemory.cli import output, restarting
+from kemory.cli.app import run
 from kemory.connect import desktop, locations
 from kemory.errors import KemoryError
 from tests.conftest import KEMORY, eventually
@@ -94,6 +96,42 @@ def test_a_terminal_is_asked(claude, answer, status):
     assert done.returncode == status
     assert ("kemory" in claude.config.read_text()) == (app.poll() is not None) == (answer == "y")
     eventually(lambda: len(claude.pids()) == 2 - status)
+
+
+@pytest.mark.parametrize("command", ["connect", "disconnect"])
+@pytest.mark.parametrize("key", [b"\x03", b"\x04"], ids=["ctrl-c", "ctrl-d"])
+def test_giving_up_at_the_question_changes_no_client(command, key, cli, claude, snapshot):
+    hosts = ("--host", "amp,claude-desktop,zed")
+    if command == "disconnect":
+        cli("mcp", "install", *hosts)
+    before, app, (ours, theirs) = snapshot(), claude.start(), os.openpty()
+    process = subprocess.Popen(
+        [KEMORY, command, *hosts],
+        preexec_fn=lambda: (signal.signal(signal.SIGINT, signal.SIG_DFL), os.login_tty(theirs)),
+    )
+    os.close(theirs)
+    screen = b""
+    while b"[y/N]" not in screen:
+        screen += os.read(ours, 4096)
+    eventually(lambda: psutil.Process(process.pid).status() == psutil.STATUS_SLEEPING)
+    os.write(ours, key)
+    with suppress(OSError):
+        while more := os.read(ours, 4096):
+            screen += more
+    os.close(ours)
+    assert (process.wait(60), b"Traceback" in screen) == (130, False), screen
+    assert snapshot() == before and app.poll() is None
+
+
+def test_ctrl_c_while_it_quits_still_reopens_it(claude, monkeypatch):
+    def interrupted(app, quit=desktop.App.quit):
+        quit(app)
+        raise KeyboardInterrupt
+
+    claude.start()
+    monkeypatch.setattr(desktop.App, "quit", interrupted)
+    assert run([*INSTALL, "--yes"], {}) == 130
+    eventually(lambda: len(claude.pids()) == 2, seconds=10)
 
 
 def test_claude_code_and_another_homes_app_are_not_it(cli, claude, tmp_path):

@@ -12,7 +12,7 @@ from syrupy.extensions.amber import AmberSnapshotExtension
 from syrupy.location import PyTestLocation
 
 from kemory.auth import environments
-from kemory.connect import locations, plans, registry
+from kemory.connect import host_checks, locations, plans, registry
 from kemory.connect.commands import Invocation
 from kemory.editing.plan import Edit
 from kemory.hook.dialects import DIALECTS
@@ -153,6 +153,47 @@ def test_the_user_s_hosts_add_and_override_and_a_broken_one_is_named(kemory, put
     put(".kemory/hosts/torn.toml", "name = \n")
     put(".kemory/hosts/odd.toml", 'name = "Odd"\n' + server.replace('["servers"]', '"servers"'))
     warned = kemory("mcp", "install", "--host", "novel,zed").stderr
-    assert all(text in warned for text in ("torn.toml", "line 1", "odd.toml", "list of strings"))
+    assert all(text in warned for text in ("torn.toml", "line 1", "odd.toml", "server.at"))
     assert "kemory" in json.loads((home / "novel.json").read_text())["servers"]
     assert "kemory" in json.loads((home / "zed.json").read_text())["context_servers"]
+
+
+NOVEL = """name = "Novel"
+[server]
+file = "~/novel.json"
+at = ["servers"]
+entry = { run = "{argv}" }
+[hooks]
+file = "~/hooks.json"
+agent = "claude-code"
+at = ["hooks", "{event}"]
+handler = { command = "{command}" }
+[hooks.events]
+session-start = ["Start"]
+"""
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong", "cause"),
+    [
+        ('["Start"]', '"Start"', "events.session-start must be a list"),
+        ("session-start", "session_start", "'session_start' is no kind of hook"),
+        ('["Start"]', '[{ name = "Start", flags = "-x" }]', "flags cannot be '-x'"),
+        ('["Start"]', '[{ name = "Start", handler = { a = "{typo}" } }]', "'typo'"),
+        ("[hooks]", 'strict = "no"\n[hooks]', "server.strict cannot be 'no'"),
+        ("[hooks]", "listed = true\n[hooks]", "{name}"),
+        ("[hooks]", '[hooks]\nfollows = [{ file = "x" }]', "'at'"),
+        ("~/hooks.json", "$HOME/hooks.json", "must start with"),
+        ("~/novel.json", "novel.json", "must start with"),
+    ],
+)
+def test_a_slip_in_a_host_file_is_named(right, wrong, cause, put):
+    put(".kemory/hosts/good.toml", NOVEL)
+    put(".kemory/hosts/novel.toml", NOVEL.replace(right, wrong))
+    [problem] = registry.problems()
+    assert cause in problem and {"good", "novel"} & registry.load().keys() == {"good"}
+
+
+def test_our_own_host_files_pass_the_same_checks():
+    for host in SHIPPED.values():
+        host_checks.check(host)

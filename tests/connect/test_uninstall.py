@@ -101,3 +101,13 @@ def test_a_damaged_vault_stops_nobody(kemory, put, home):
     put(".kemory/vault.db", "not a database " * 100)
     kemory("uninstall", "--purge", "--yes")
     assert not (home / ".kemory").exists()
+
+
+def test_a_damaged_record_of_a_config_file_is_named_and_the_others_are_left(cli, home, snapshot):
+    cli("mcp", "install", "--config", "lost.json")
+    [record] = (home / ".kemory/configs").iterdir()
+    record.write_text("{")
+    cli("mcp", "install", "--config", "other.json")
+    items = cli("uninstall", "--yes", status=1)["items"]
+    assert [record.name in item["error"] for item in items if item["error"]] == [True]
+    assert list(snapshot()) == ["lost.json"]

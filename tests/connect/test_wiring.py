@@ -281,3 +281,38 @@ def test_a_hook_file_that_the_client_would_ignore_is_refused(cli, put, snapshot)
     [item] = cli("mcp", "install", "--host", "claude-code", status=1)["items"]
     assert "settings.json" in item["error"] and "line 2" in item["error"]
     assert snapshot() == before
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "kemory hook capture;afplay",
+        "kemory hook capture --agent codex&&notify",
+        "kemory hook capture --agent codex>>/tmp/log",
+        "/opt/prepare;/usr/bin/kemory hook capture",
+    ],
+)
+def test_a_hook_line_that_does_more_is_the_user_s_even_without_spaces(line, cli, put, snapshot):
+    put(".codex/hooks.json", {"hooks": {"Stop": [group(line)]}})
+    before = snapshot()
+    cli("mcp", "install", "--host", "codex")
+    assert read(".codex/hooks.json")["hooks"]["Stop"][0] == group(line)
+    cli("disconnect", "--host", "codex")
+    assert snapshot() == before
+
+
+@posix_only
+def test_a_toolset_does_not_take_a_runner_for_kemory(cli, put, snapshot):
+    line = "/usr/bin/npx -y kemory --env embedded hook capture --agent codex"
+    put(".codex/hooks.json", {"hooks": {"Stop": [group(line)]}})
+    before = snapshot()
+    cli("toolsets", "enable", "journal")
+    assert snapshot() == before
+
+
+def test_a_reformatted_plugin_does_not_stop_a_toolset(cli, home):
+    cli("mcp", "install", "--host", "opencode,codex")
+    plugin = home / ".config/opencode/plugins/kemory.js"
+    plugin.write_bytes(plugin.read_bytes().replace(b'"', b"'"))
+    cli("toolsets", "enable", "journal")
+    assert "PostToolUse" in read(".codex/hooks.json")["hooks"]

@@ -83,6 +83,13 @@ def test_a_source_unfit_to_commit_is_refused(kemory, vault, repo, source):
     assert not (repo / ".github").exists()
 
 
+def test_a_link_out_of_the_repository_is_refused(kemory, vault, repo, home):
+    (home / "elsewhere").mkdir()
+    (repo / ".github").symlink_to(home / "elsewhere")
+    assert "leads out of the repository" in kemory(*CONNECT, cwd=repo, status=1).stderr
+    assert not vault.requests and not list((home / "elsewhere").iterdir())
+
+
 def test_the_hooks_install_once_and_work_in_a_bare_sandbox(kemory, vault, repo, tmp_path, program):
     key = kemory.json(*CONNECT, cwd=repo)["api_key"]
     vault.add("We deploy on Fridays", "project:shop")

@@ -1,20 +1,18 @@
 """Each client: its entry is launched, and its hook commands are run."""
 
 import os
-import shlex
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from pathlib import PureWindowsPath
 
 from kemory import hook_runs
-from kemory.connect import hooks, locations, probe, registry, scripts, vendor
+from kemory.connect import commands, hooks, locations, probe, registry, scripts, vendor
 from kemory.connect.doctor import consent
 from kemory.connect.doctor.findings import Context, Finding, Repair, failed, reason
 from kemory.connect.doctor.wiring import Wiring
-from kemory.connect.registry import Host
+from kemory.connect.host import MEMORY_KINDS, Host
 from kemory.errors import KemoryError
 from kemory.text import count, duration
 
@@ -64,8 +62,8 @@ def _unconnected(check: str, wiring: Wiring) -> Finding:
 
 def _beside_vendor(check: str, wiring: Wiring, served: vendor.Served) -> Iterator[Finding]:
     env = wiring.envs[-1]
-    twice = served.entry and any(entry.env == env for entry in wiring.entries)
-    if twice or (served.hooks and any(hook.env == env for hook in wiring.hooks)):
+    twice = any(entry.env == env for entry in wiring.entries)
+    if twice or (served.hooks and env in wiring.hook_envs):
         detail = f"It is connected twice: by kemory, and by {served.description}."
         fix = f"Run `kemory disconnect --host {wiring.host.id} --env {env}`."
         yield failed(check, detail, wiring.remedy(fix))
@@ -82,9 +80,8 @@ def _entry(wiring: Wiring) -> Iterator[Finding]:
         if not wiring.entries:
             raise KemoryError("Its plugin is turned on, but the plugin's files are gone.")
         names = ", ".join(entry.name for entry in wiring.entries)
-        has_plugin_too = wiring.host.plugin and len(
-            {(e.env, e.file) for e in wiring.entries}
-        ) > len(wiring.envs)
+        places = {(entry.env, entry.file) for entry in wiring.entries}
+        has_plugin_too = wiring.host.plugin and len(places) > len(wiring.envs)
         if wiring.duplicates() or has_plugin_too:
             raise KemoryError(f"Duplicate entries offer every tool twice: {names}.")
         listed = [
@@ -99,18 +96,19 @@ def _entry(wiring: Wiring) -> Iterator[Finding]:
 
 
 def _tools(argv: tuple[str, ...]) -> list[str]:
-    _require_own_path(argv[0])
+    _require_own_path(commands.server_call(list(argv)))
     if not os.path.exists(argv[0]):
         raise KemoryError(f"Its entry launches {locations.tilde(argv[0])}, which is gone.")
     return probe.list_tools(list(argv))
 
 
-def _require_own_path(program: str) -> None:
+def _require_own_path(call: commands.Call | None) -> None:
     """Anything else is never run: `npx kemory` and `uvx kemory` download another program."""
-    if not os.path.isabs(program) or PureWindowsPath(program).stem.lower() != "kemory":
+    assert call
+    if not call.has_own_path:
         raise KemoryError(
-            f"It starts `{program}` instead of kemory's full path, which a desktop app may not "
-            "find, and which may be another program."
+            f"It starts `{call.program}` instead of kemory's full path, which a desktop app may "
+            "not find, and which may be another program."
         )
 
 
@@ -123,9 +121,9 @@ def _hooks(wiring: Wiring) -> Iterator[Finding]:
     shell = host.hooks.windows_shell if host.hooks else "powershell"
     try:
         _require_every_hook(wiring)
-        for line in dict.fromkeys(hook.line for hook in wiring.hooks):
-            _require_own_path(shlex.split(line.removeprefix("& "))[0])
-            wiring.context.once(probe.try_hook, line, shell)
+        for hook in wiring.hooks:
+            _require_own_path(hook.call)
+            wiring.context.once(probe.try_hook, hook.line, shell)
         if wiring.entries and _is_comparable(wiring) and not wiring.is_as_connect_writes():
             raise KemoryError("They differ from what `kemory connect` writes.")
     except KemoryError as error:
@@ -134,13 +132,13 @@ def _hooks(wiring: Wiring) -> Iterator[Finding]:
     runs = hook_runs.last(spec.agent)
     ages = [f"{kind} {duration(max(0, time.time() - at))} ago" for kind, at in runs.items()]
     when = f"last run: {', '.join(ages)}" if ages else "not run by the client yet"
-    envs = ", ".join(sorted({hook.env for hook in wiring.hooks}))
+    envs = ", ".join(sorted(wiring.hook_envs))
     yield Finding(check, "pass", f"{f'work with {envs}' if envs else 'in place'}; {when}")
 
 
 def _is_comparable(wiring: Wiring) -> bool:
     """Not if an entry is at fault, or if a client that shares the hooks took them elsewhere."""
-    if any(hook.env not in wiring.envs for hook in wiring.hooks):
+    if any(env not in wiring.envs for env in wiring.hook_envs):
         return False
     return not wiring.duplicates() and all(os.path.exists(one.argv[0]) for one in wiring.entries)
 
@@ -157,7 +155,7 @@ def _require_every_hook(wiring: Wiring) -> None:
     if spec := host.hooks or host.hook_scripts:
         possible = Counter(event.kind for event in spec.events)
         present = Counter(hook.kind for hook in wiring.hooks)
-        wanted = (*hooks.MEMORY_KINDS, *hooks.extra_kinds())
+        wanted = (*MEMORY_KINDS, *hooks.extra_kinds())
         if missing := [kind for kind in possible - present if kind in wanted]:
             raise KemoryError(f"Hooks are missing: {', '.join(missing)}.")
         if surplus := present - possible:

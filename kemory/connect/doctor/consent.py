@@ -4,9 +4,10 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from kemory.connect import approvals, locations, status
+from kemory.connect import approvals, locations
 from kemory.connect.doctor.findings import Finding, failed
 from kemory.connect.doctor.wiring import Wiring
+from kemory.editing.document import read_document
 from kemory.text import count
 
 _GEMINI = "gemini-cli"
@@ -33,8 +34,8 @@ def folder_trust(wiring: Wiring) -> Iterator[Finding]:
     if host.id != _GEMINI:
         return
     check, here = f"folder trust: {host.id}", Path.cwd().resolve()
-    settings = status.read(locations.choose(host.server.file))
-    rules = status.read(locations.candidates(_TRUSTED_FOLDERS)[0]).data
+    settings = read_document(locations.choose(host.server.file))
+    rules = read_document(locations.candidates(_TRUSTED_FOLDERS)[0]).data
     is_enforced = settings.get(("security", "folderTrust", "enabled")) is not False
     forced = {"true": True, "false": False}.get(os.environ.get("GEMINI_CLI_TRUST_WORKSPACE", ""))
     if forced or (forced is None and (not is_enforced or _is_trusted(here, rules))):

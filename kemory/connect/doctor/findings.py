@@ -8,7 +8,7 @@ from typing import Any, Literal, TypeVar
 
 from kemory.auth.environments import Environment
 from kemory.connect import desktop
-from kemory.errors import KemoryError
+from kemory.errors import KemoryError, explain
 
 T = TypeVar("T")
 RUN_FIX = "Run `kemory doctor --fix`."
@@ -38,9 +38,7 @@ def failed(check: str, detail: str, fix: str | Repair) -> Finding:
 
 
 def reason(error: KemoryError | OSError) -> str:
-    if isinstance(error, OSError) and error.filename:
-        return f"{error.filename}: {error.strerror}."
-    return str(error)
+    return explain(error) if isinstance(error, OSError) else str(error)
 
 
 class Context:

@@ -11,8 +11,6 @@ from kemory.connect import (
     commands,
     desktop,
     entries,
-    hook_scripts,
-    hooks,
     installed,
     launcher,
     locations,
@@ -20,12 +18,12 @@ from kemory.connect import (
     plans,
     plugins,
     status,
-    templates,
 )
 from kemory.connect.commands import Invocation
 from kemory.connect.doctor.findings import Context, Repair
-from kemory.connect.registry import Host
+from kemory.connect.host import Host
 from kemory.editing import plan as edits
+from kemory.editing.document import read_document
 from kemory.errors import KemoryError
 
 
@@ -35,14 +33,7 @@ class Entry:
     name: str
     argv: tuple[str, ...]
     env: str
-
-
-@dataclass(frozen=True)
-class Hook:
-    kind: str
-    line: str
-    env: str
-    script: Path | None = None  # For a client that runs a file for each event.
+    other_home: str | None
 
 
 class Wiring:
@@ -52,19 +43,18 @@ class Wiring:
         plugin = host.plugin if status.has_plugin(host) else None
         places = [host, plugins.inside(host, plugin)] if plugin else [host]
         self.entries = [entry for place in places for entry in self._entries_in(place)]
-        self.hooks = [hook for place in places for hook in self._hooks_in(place)]
-        self.hooks += self._hooks_in_scripts()
+        self.hooks = [hook for place in places for hook in installed.hooks_of(place)]
+        self.hook_envs = list(dict.fromkeys(self._env(hook.call) for hook in self.hooks))
         self.is_connected = bool(self.entries or plugin)
         # Connecting takes the hooks over, so the environment that has them comes last.
-        names = [one.env for one in self.entries] or [one.env for one in self.hooks]
-        hooked = {hook.env for hook in self.hooks} or {self._default}
+        names = [one.env for one in self.entries] or self.hook_envs
+        hooked = self.hook_envs or [self._default]
         self.envs = sorted(dict.fromkeys(names or [self._default]), key=hooked.__contains__)
 
     @property
     def other_home(self) -> str | None:
         """The state folder that the client uses, if it is not this run's."""
-        homes = (installed.other_home(list(entry.argv)) for entry in self.entries)
-        return next(filter(None, homes), None)
+        return next((entry.other_home for entry in self.entries if entry.other_home), None)
 
     @property
     def environments(self) -> list[Environment]:
@@ -132,30 +122,11 @@ class Wiring:
 
     def _entries_in(self, place: Host) -> list[Entry]:
         return [
-            Entry(file, name, tuple(argv), self._env(commands.server_call(argv)))
+            Entry(file, name, tuple(argv), self._env(call), call.other_home)
             for file in locations.candidates(place.server.file)
-            for name, argv in entries.find(place.server, status.read(file)).items()
+            for name, argv in entries.find(place.server, read_document(file)).items()
+            if (call := commands.server_call(argv))
         ]
 
-    def _hooks_in(self, place: Host) -> list[Hook]:
-        if not place.hooks or not locations.candidates(place.hooks.file):
-            return []
-        document = status.read(locations.choose(place.hooks.file))
-        slot = templates.slots(place.hooks.handler)["command"]
-        lines = [
-            (one.kind, document.get((*one.at, *slot))) for one in hooks.find(place.hooks, document)
-        ]
-        return [Hook(kind, line, self._env(commands.hook_call(line))) for kind, line in lines]
-
-    def _hooks_in_scripts(self) -> list[Hook]:
-        folder = self.host.hook_scripts
-        return [
-            Hook(call.words[1], line, self._env(call), file)
-            for event in (folder.events if folder else ())
-            if folder and (file := hook_scripts.file_of(folder, event)).is_file()
-            for line in file.read_text("utf-8-sig", "replace").splitlines()
-            if (call := commands.hook_call(line))
-        ]
-
-    def _env(self, call: commands.Call | None) -> str:
-        return ((call and call.env) or self._default).lower()
+    def _env(self, call: commands.Call) -> str:
+        return (call.env or self._default).lower()
