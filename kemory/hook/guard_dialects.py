@@ -24,7 +24,7 @@ _DECISIONS = {
     **dict.fromkeys(("antigravity", "gemini-cli", "grok", "vibe"), "deny"),
     **dict.fromkeys(("devin", "goose", "hermes"), "block"),
 }
-_SHOW_WARNINGS = ("claude-code", "codex", "gemini-cli", "qwen")
+_SHOW_WARNINGS = ("claude-code", "codex", "gemini-cli")
 
 
 class Call:
