@@ -94,3 +94,11 @@ def test_what_git_tracks_is_read_although_ignored(home, version, hashes):
     for at in dice.sample(range(len(whole)), 40):
         write(root, {".git/index": whole[:at] + dice.randbytes(dice.choice([0, 300]))})
         assert set(files.listed(str(root))) <= set(wanted)
+
+
+@pytest.mark.skipif(not GIT, reason="needs git")
+def test_so_is_what_a_submodule_tracks(repo):
+    write(repo, {".gitignore": "*.log", "lib/a.log": "needle", "lib/b.log": "needle"})
+    for command in (["init", "-q", f"--separate-git-dir={repo}/.git/lib"], ["add", "a.log"]):
+        subprocess.run([GIT, *command], cwd=repo / "lib", check=True)
+    assert paths("needle") == ["lib/a.log"]

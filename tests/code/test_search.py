@@ -5,12 +5,14 @@ import shutil
 import socket
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from kemory import project
 from kemory.errors import MissingExtra, UsageError
-from kemory.toolsets.code import bm25, indexing, store
+from kemory.toolsets.code import bm25, folders, indexing, store
+from kemory.toolsets.code.search import search
 from tests.bridge.client import Bridge
 from tests.code.conftest import found, paths, write
 
@@ -63,9 +65,9 @@ def test_the_tools(repo):
         assert answer.count("</kemory-notes>") == 1 and "\x1b" not in answer
 
 
-@pytest.mark.parametrize("tick", [0, indexing._TICK_NS])
+@pytest.mark.parametrize("tick", [0, folders.TICK_NS])
 def test_a_search_sees_every_change(repo, monkeypatch, tick):
-    monkeypatch.setattr(indexing, "_TICK_NS", tick)
+    monkeypatch.setattr(folders, "TICK_NS", tick)
     tax = repo / "src/tax.py"
     assert paths("19") == ["src/tax.py"]
     before = tax.stat()
@@ -78,6 +80,27 @@ def test_a_search_sees_every_change(repo, monkeypatch, tick):
     assert paths("21") == []
     shutil.rmtree(repo / "lib")
     assert paths("Cart") == []
+
+
+@pytest.mark.parametrize("are_times_reliable", [True, False])
+def test_a_folder_that_was_listed_before_shows_what_came_and_went(
+    repo, home, monkeypatch, are_times_reliable
+):
+    monkeypatch.setattr(folders, "TICK_NS", 0)
+    monkeypatch.setattr(folders, "_has_reliable_times", lambda _: are_times_reliable)
+    if not are_times_reliable:
+        status = repo.stat()
+        frozen = SimpleNamespace(**vars(os) | {"fstat": lambda _: status})
+        monkeypatch.setattr(folders, "os", frozen)
+    write(home, {"outside/a.py": "needle"})
+    assert paths("needle") == []
+    before = (repo / "src").stat()
+    write(repo, {"src/new.py": "needle"})
+    os.utime(repo / "src", ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert paths("needle") == ["src/new.py"]
+    shutil.rmtree(repo / "src")
+    (repo / "src").symlink_to(home / "outside")
+    assert paths("needle") == []
 
 
 def test_an_edit_that_leaves_every_time_as_it_was(repo, monkeypatch):
@@ -116,6 +139,17 @@ def test_a_damaged_index_is_rebuilt(repo, kept):
     index = Path(store.location(project.find().root))
     index.write_bytes(index.read_bytes()[:kept].ljust(index.stat().st_size, b"\xff"))
     assert found("cart") == before
+
+
+def test_a_new_index_deletes_those_of_checkouts_that_are_gone(repo, make_repo, home):
+    gone, new = make_repo("gone"), make_repo("new")
+    for root in (repo, gone):
+        search(project.find(root), "cart")
+    shutil.rmtree(gone)
+    write(home, {".kemory/code/0123456789abcdef.db": "Of another release, or damaged."})
+    search(project.find(new), "cart")
+    kept = {Path(store.location(str(root))).stem for root in (repo, new)}
+    assert {file.name.partition(".")[0] for file in (home / ".kemory/code").iterdir()} == kept
 
 
 def test_odd_queries(repo, home, monkeypatch):

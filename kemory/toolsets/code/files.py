@@ -4,12 +4,13 @@ import codecs
 import os
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import lru_cache
 
 from kemory import paths, redaction, text
 from kemory.errors import UsageError
 from kemory.project import Project
-from kemory.toolsets.code import ignoring, tracking
+from kemory.toolsets.code import folders, ignoring, tracking
 
 MAX_BYTES = 1 << 20
 OWN_IGNORE_FILE = ".kemoryignore"
@@ -43,33 +44,36 @@ def listed(root: str) -> list[str]:
 
 def walk(root: str) -> Iterator[tuple[str, os.stat_result]]:
     """Binaries are among these. No link is followed: a target inside has a name of its own."""
-    state, tracked = os.path.realpath(paths.state()), tracking.paths(root)
+    state, outer = os.path.realpath(paths.state()), ignoring.outer_rules(root)
     own: ignoring.Rules = ()  # Unlike git's rules, ours also hold for what it tracks.
-    waiting = [("", os.fspath(root), ignoring.outer_rules(root), own, False)]
+    waiting = [("", os.path.realpath(root), outer, own, tracking.Checkout(), False)]
     while waiting:
-        folder, place, rules, own, is_in_ignored = waiting.pop()
-        entries = _entries(place)
-        if place == state or (folder and "pyvenv.cfg" in entries):
-            continue
-        for name in IGNORE_FILES:
-            if name in entries:
-                rules += ((folder, ignoring.text_of(entries[name].path)),)
-        if OWN_IGNORE_FILE in entries:
-            own += rules[-1:]
-        for name, is_ignored in _allowed(rules, folder, tuple(entries)):
-            if (is_ignored := is_ignored or is_in_ignored) and (
-                folder + name not in tracked or ignoring.is_ignored(own, folder, name)
-            ):
+        folder, place, rules, own, checkout, is_in_ignored = waiting.pop()
+        with suppress(OSError), folders.opened(place) as (names, status_of):
+            if place == state or (folder and "pyvenv.cfg" in names):
                 continue
-            try:
-                status = entries[name].stat(follow_symlinks=False)
-            except OSError:
-                continue  # It has just gone.
-            if name[-1] != "/":
+            if ".git/" in names or ".git" in names:  # The root, or a submodule.
+                checkout = tracking.Checkout(folder, tracking.paths(place))
+            for name in IGNORE_FILES:
+                if name in names:
+                    rules += ((folder, ignoring.text_of(os.path.join(place, name))),)
+            if OWN_IGNORE_FILE in names:
+                own += rules[-1:]
+            for name, path, is_folder, is_ignored in _allowed(rules, folder, names):
+                if (is_ignored := is_ignored or is_in_ignored) and (
+                    not checkout.tracks(path) or ignoring.is_ignored(own, folder, name)
+                ):
+                    continue
+                if is_folder:
+                    below = place + os.sep + name[:-1]
+                    waiting.append((path, below, rules, own, checkout, is_ignored))
+                    continue
+                try:
+                    status = status_of(name)
+                except OSError:
+                    continue  # It has just gone.
                 if status.st_size <= MAX_BYTES:
-                    yield folder + name, status
-            elif not getattr(status, "st_reparse_tag", 0) & 0x20000000:  # A Windows junction.
-                waiting.append((folder + name, entries[name].path, rules, own, is_ignored))
+                    yield path, status
 
 
 def read(root: str, path: str) -> bytes | None:
@@ -98,26 +102,13 @@ def redacted(source: str) -> str:
     return redaction.redact(source, keep_lines=True)
 
 
-def _entries(place: str) -> dict[str, os.DirEntry[str]]:
-    """Plain files and folders. A folder's name ends in a slash."""
-    found = {}
-    try:
-        with os.scandir(place) as entries:
-            for entry in entries:
-                if entry.is_file(follow_symlinks=False):
-                    found[entry.name] = entry
-                elif entry.is_dir(follow_symlinks=False):
-                    found[entry.name + "/"] = entry
-    except OSError:
-        return {}
-    return found
-
-
 @lru_cache(50_000)  # Every search asks again about every folder.
-def _allowed(rules: ignoring.Rules, folder: str, names: tuple[str, ...]) -> list[tuple[str, bool]]:
-    """Each with whether the rules ignore it."""
+def _allowed(
+    rules: ignoring.Rules, folder: str, names: folders.Names
+) -> list[tuple[str, str, bool, bool]]:
+    """Each with its path, whether it is a folder, and whether the rules ignore it."""
     return [
-        (name, ignoring.is_ignored(rules, folder, name))
+        (name, folder + name, name.endswith("/"), ignoring.is_ignored(rules, folder, name))
         for name in sorted(names)
         if not NEVER.fullmatch(name) and name == text.well_formed(name)
     ]

@@ -10,14 +10,12 @@ from collections.abc import Callable
 
 from kemory import detach, text
 from kemory.project import Project
-from kemory.toolsets.code import files, store, words
+from kemory.toolsets.code import files, folders, store, words
 from kemory.toolsets.code.store import Index, Result
 
 Progress = Callable[[int, int], object]
 
-# A file this young can change again without its times changing, so it is read again next time.
-_TICK_NS = 2_500_000_000
-_UNTRUSTED = 0  # Its stamp.
+_UNTRUSTED = 0  # The stamp of a file that is read again next time.
 _COMMIT_SECONDS = 3  # The most work that a killed process loses.
 
 
@@ -83,7 +81,7 @@ def _save(index: Index, root: str, left: int) -> None:
 
 def _stamps(root: str) -> dict[str, int]:
     """A tool can put back a file's first time, but not its second."""
-    settled = time.time_ns() - _TICK_NS
+    settled = time.time_ns() - folders.TICK_NS
     return {
         path: hash((file.st_mtime_ns, file.st_ctime_ns, file.st_size, file.st_ino))
         if file.st_mtime_ns <= settled and file.st_ctime_ns <= settled

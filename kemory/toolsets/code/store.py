@@ -1,8 +1,10 @@
 """A repository's index: one private SQLite file, used by one process at a time.
 
-It is only a cache, so one that is damaged or from another release is built anew.
+It is only a cache, so one that is damaged or from another release is built anew. Making one
+deletes those of checkouts that are gone.
 """
 
+import glob
 import hashlib
 import os
 import sqlite3
@@ -23,7 +25,7 @@ Result = TypeVar("Result")
 FOLDER = "code"
 WAIT_SECONDS = 600
 # Removing a row from `words` needs the very terms that went in.
-_FORMAT = f"3 {__version__} {unicodedata.unidata_version}"
+_FORMAT = f"4 {__version__} {unicodedata.unidata_version}"
 _SCHEMA = """
 CREATE TABLE facts (name TEXT PRIMARY KEY, value);
 CREATE TABLE files (path TEXT PRIMARY KEY, stamp INTEGER, digest INTEGER, is_text INTEGER);
@@ -60,11 +62,10 @@ def use(
             try:
                 if anew:
                     _delete(path)
-                with closing(_open(path)) as index:
+                with closing(_open(root)) as index:
                     return work(index)
             except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
-                cause = getattr(error, "sqlite_errorname", "")
-                if anew or any(name in cause for name in _NOT_DAMAGE):
+                if anew or not _is_damage(error):
                     raise KemoryError(
                         f"The code index {path} cannot be used: {error}. "
                         "Check the folder's permissions and free space."
@@ -115,15 +116,17 @@ def _locked(root: str, wait: float) -> Iterator[None]:
         raise unfinished(root) from None
 
 
-def _open(path: str) -> Index:
+def _open(root: str) -> Index:
+    path = location(root)
     os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))  # Its journal gets this mode too.
     index = sqlite3.connect(path)
     try:
         index.row_factory = sqlite3.Row
         index.executescript("PRAGMA secure_delete = ON; PRAGMA cache_size = -16000")
         if not os.path.getsize(path):
+            _delete_abandoned()
             index.executescript(f"BEGIN; {_SCHEMA}")
-            note(index, format=_FORMAT)
+            note(index, format=_FORMAT, root=os.fsencode(root))
             index.commit()
         if fact(index, "format") != _FORMAT:
             raise sqlite3.DatabaseError("another release made it")
@@ -133,7 +136,32 @@ def _open(path: str) -> Index:
     return index
 
 
-def _delete(path: str) -> None:
-    for file in (path, f"{path}-journal"):
+def _delete_abandoned() -> None:
+    for name in glob.glob("*.db", root_dir=paths.state(FOLDER)):
+        path = paths.state(FOLDER, name)
+        with suppress(OSError):  # Also if it is in use: `Timeout` is one.
+            with FileLock(f"{path}.lock", timeout=0, mode=0o600):
+                if not _is_abandoned(path):
+                    continue
+                _delete(path)
+            _delete(path, (".progress", ".lock"))
+
+
+def _is_abandoned(path: str) -> bool:
+    """One that names no checkout would be built anew in any case."""
+    try:
+        with closing(sqlite3.connect(path, timeout=0)) as index:
+            root = fact(index, "root")
+    except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
+        return _is_damage(error)
+    return not (isinstance(root, bytes) and os.path.isdir(root))
+
+
+def _is_damage(error: Exception) -> bool:
+    return not any(name in getattr(error, "sqlite_errorname", "") for name in _NOT_DAMAGE)
+
+
+def _delete(path: str, endings: tuple[str, ...] = ("", "-journal")) -> None:
+    for ending in endings:
         with suppress(FileNotFoundError):
-            os.unlink(file)
+            os.unlink(path + ending)

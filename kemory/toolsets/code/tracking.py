@@ -3,7 +3,7 @@
 import os
 import re
 import struct
-from functools import lru_cache
+from typing import NamedTuple
 
 from kemory import project
 from kemory.toolsets.code import ignoring
@@ -12,6 +12,16 @@ _HEADER = struct.Struct(">4sII")
 _STATUS_BYTES = 40  # An entry has these, a hash, flags and its path.
 _HAS_MORE_FLAGS = 0x40
 _MAX_PATH = 4096
+
+_known: dict[str, tuple[object, frozenset[str]]] = {}
+
+
+class Checkout(NamedTuple):
+    folder: str = ""  # From the repository's root, with a slash at the end.
+    paths: frozenset[str] = frozenset()
+
+    def tracks(self, path: str) -> bool:
+        return path.removeprefix(self.folder) in self.paths
 
 
 def paths(root: str) -> frozenset[str]:
@@ -24,13 +34,15 @@ def paths(root: str) -> frozenset[str]:
     hash_bytes = 32 if re.search(r"(?im)^\s*objectformat\s*=\s*sha256", config) else 20
     try:
         status = os.stat(index)
-        return _read(index, hash_bytes, (status.st_mtime_ns, status.st_size, status.st_ino))
+        stamp = (status.st_mtime_ns, status.st_size, status.st_ino)
+        if index not in _known or _known[index][0] != stamp:
+            _known[index] = stamp, _read(index, hash_bytes)
+        return _known[index][1]
     except (OSError, ValueError, IndexError, struct.error):
         return frozenset()
 
 
-@lru_cache(1)
-def _read(index: str, hash_bytes: int, _stamp: object) -> frozenset[str]:
+def _read(index: str, hash_bytes: int) -> frozenset[str]:
     with open(index, "rb") as file:
         found = set(map(os.fsdecode, _names(file.read(), hash_bytes)))
     above = found

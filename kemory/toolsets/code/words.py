@@ -24,4 +24,5 @@ def quoted(spelling: str) -> str:
 
 def whole(name: str) -> re.Pattern[str]:
     """Matches the name, but not as part of a longer one."""
-    return re.compile(rf"(?<!\w){re.escape(name)}(?!\w)")
+    literal = re.escape(name)  # It comes first, where `re` finds it many times faster.
+    return re.compile(rf"{literal}(?<!\w{literal})(?!\w)")
