@@ -8,6 +8,7 @@ import typer
 from kemory.auth import own_servers
 from kemory.cli import answers, output
 from kemory.cli.output import JsonFlag
+from kemory.cli.progress import working
 from kemory.toolsets import memory
 from kemory.vault.interface import Json
 
@@ -47,7 +48,8 @@ def ask(
     if not no_synth and (is_named or client.configured()):
         chosen = client.Model.chosen(model, base_url)
         chosen.ready()
-    found = evidence.gather(vault, asked, limit=limit, types=types, code=not no_code)
+    with working("Finding evidence"):
+        found = evidence.gather(vault, asked, limit=limit, types=types, code=not no_code)
     if not chosen:
         why = "" if no_synth else "No model is set to write an answer (see `kemory config`)"
         output.result(found, lambda: _show(found, why))

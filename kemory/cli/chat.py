@@ -9,13 +9,14 @@ from rich.table import Column, Table
 
 from kemory.cli import answers, output
 from kemory.cli.output import JsonFlag, styled
+from kemory.cli.progress import working
 from kemory.errors import KemoryError, UsageError
 from kemory.vault.interface import Json
 
 _MAX_LINE_BYTES = 64_000
+_NARROWEST_COLUMN = 30
 
 app = typer.Typer()
-_NARROWEST_COLUMN = 30
 
 
 @app.command()
@@ -43,8 +44,10 @@ def chat(
             output.note("The conversation is forgotten.")
         elif line:
             try:
+                with working("Finding evidence"):
+                    found = conversation.gather(line)
                 with answers.streaming() as write:
-                    turns.append(conversation.ask(line, write))
+                    turns.append(conversation.ask(line, found, write))
             except (KemoryError, KeyboardInterrupt) as error:
                 if not interactive:
                     raise
@@ -61,11 +64,14 @@ def _typed() -> Iterator[str]:
     from prompt_toolkit.output import create_output
 
     session: PromptSession[str] = PromptSession("> ", output=create_output(sys.stderr))
-    try:
-        while True:
+    while True:
+        try:
             yield session.prompt().strip()
-    except (EOFError, KeyboardInterrupt):
-        return
+        except EOFError:
+            return
+        except KeyboardInterrupt:
+            if not session.default_buffer.text:  # Otherwise it only drops what was typed.
+                return
 
 
 def _piped() -> Iterator[str]:
@@ -97,7 +103,9 @@ def consensus(
     merger = client.Model.chosen(merge_with, base_url) if merge_with else None
     if merger:
         merger.ready()
-    found = evidence.gather(output.vault(), asked, limit=limit, types=[], code=not no_code)
+    vault = output.vault()
+    with working("Finding evidence"):
+        found = evidence.gather(vault, asked, limit=limit, code=not no_code)
     output.note(f"Asking {len(panel)} models…")
     found = consensus.reach(panel, merger, asked, found, _show_answers)
     output.result(found, lambda: _show_merge(found))

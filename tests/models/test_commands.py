@@ -3,8 +3,13 @@
 import json
 import sys
 
+from filelock import FileLock
+
+from kemory import paths
+from kemory.cli import output
 from kemory.toolsets import catalog, notes
-from kemory.toolsets.models import answering
+from kemory.toolsets.code import questions, store
+from kemory.toolsets.models import answering, tools
 from tests.bridge.client import Bridge
 from tests.conftest import eventually
 from tests.models.provider import CUT, STALL, answer, words
@@ -30,6 +35,25 @@ def test_an_answer_cites_redacted_memories_and_code(run, provider, make_repo, mo
     monkeypatch.setitem(sys.modules, "tree_sitter", None)
     found = run("ask", "deploy", "--no-synth", "--json").data
     assert (len(found["items"]), found["warnings"], len(provider.requests)) == (1, [], 1)
+
+
+def test_files_outside_a_repository_are_no_evidence(run, provider, home, monkeypatch):
+    (home / "Documents").mkdir()
+    (home / "Documents" / "diary.txt").write_text("My salary is private.")
+    for folder in (home, home / "Documents"):
+        monkeypatch.chdir(folder)
+        provider.say("Unknown.")
+        assert run("ask", "What is my salary?", "--json").data["warnings"] == []
+        assert "is private" not in provider.sent()
+
+
+def test_an_agent_is_answered_while_the_code_is_being_indexed(provider, make_repo, monkeypatch):
+    monkeypatch.chdir(repo := make_repo("shop"))
+    monkeypatch.setattr(questions, "PATIENCE", 0.01)
+    paths.private_folder(store.FOLDER)
+    provider.say("Unknown.")
+    with FileLock(f"{store.location(str(repo))}.lock"):
+        assert "still being indexed" in tools.ask(output.vault(), "Why?")["warnings"][0]
 
 
 def test_from_no_model_to_a_saved_one(run, provider, monkeypatch):

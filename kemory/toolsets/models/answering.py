@@ -41,15 +41,18 @@ class Conversation:
         self._history: list[Message] = []
         self._numbers: dict[tuple[object, object], int] = {}
 
-    def ask(self, question: str, on_text: OnText) -> Json:
-        """A turn that fails leaves no trace in the history."""
+    def gather(self, question: str) -> Json:
         # "Why?" finds nothing without the question before it.
         query = f"{question} {self._history[-2]['content']}" if self._history else question
         query = query[: max(memory.MAX_QUERY, len(question))]
-        found = evidence.gather(self._vault, query, limit=self._limit, types=[], code=self._code)
+        found = evidence.gather(self._vault, query, limit=self._limit, code=self._code)
         for item in found["items"]:
             key = item.get("memory_id") or item.get("title"), item.get("snippet")
             item["number"] = self._numbers.setdefault(key, len(self._numbers) + 1)
+        return found
+
+    def ask(self, question: str, found: Json, on_text: OnText) -> Json:
+        """A turn that fails leaves no trace in the history."""
         turn = answer(self._model, question, found, on_text, self._history)
         self._history += [
             {"role": "user", "content": question},

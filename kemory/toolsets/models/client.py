@@ -10,8 +10,6 @@ from kemory.errors import KemoryError, UsageError
 from kemory.toolsets.models.providers import LEVELS, PROVIDERS
 from kemory.toolsets.models.replies import Message, Reply
 
-__all__ = ["Message", "MissingKey", "Model", "Reply"]
-
 SETTING, URL_SETTING = "model", "model-base-url"
 OTHER_KEY = "KEMORY_MODEL_API_KEY"  # For any address but a provider's own.
 _LONGEST_SPEC = 200

@@ -1,5 +1,7 @@
 """What bears on a question, numbered, and how it is put before a model."""
 
+from collections.abc import Sequence
+
 from kemory import clock, redaction, text
 from kemory.errors import KemoryError, MissingExtra
 from kemory.project import Project
@@ -12,14 +14,20 @@ _ITEM_CHARACTERS, _ALL_CHARACTERS = 3000, 30_000
 
 
 def gather(
-    vault: Vault, question: str, *, limit: int | None = None, types: list[str], code: bool = True
+    vault: Vault,
+    question: str,
+    *,
+    limit: int | None = None,
+    types: Sequence[str] = (),
+    code: bool = True,
+    patience: float | None = None,
 ) -> Json:
-    """Memories first, then code. Trouble with the code becomes a warning."""
-    found = memory.ask(vault, question, limit=limit, types=types, synthesize=False)
+    """Memories first, then code. Trouble with the code, or too long an indexing, is a warning."""
+    found = memory.ask(vault, question, limit=limit, types=list(types), synthesize=False)
     items, warnings = found["items"], []
     if code and not types:
         try:
-            items += _code(vault.project, question, min(limit or CODE_ITEMS, CODE_ITEMS))
+            items += _code(vault.project, question, min(limit or CODE_ITEMS, CODE_ITEMS), patience)
         except MissingExtra:
             pass
         except (KemoryError, OSError) as error:
@@ -46,11 +54,13 @@ def label(item: Json) -> str:
     return text.one_line(", ".join(map(str, filter(None, parts))), 300)
 
 
-def _code(project: Project, question: str, limit: int) -> list[Json]:
-    if not project.root:
+def _code(project: Project, question: str, limit: int, patience: float | None) -> list[Json]:
+    if not (project.root and project.name):  # Any other folder may hold a person's own papers.
         return []
     from kemory.toolsets.code import search
 
+    query = question[: search.MAX_QUERY]
+    hits = search.search(project, query, limit=limit, max_tokens=_CODE_TOKENS, patience=patience)
     return [
         {
             "type": "code",
@@ -58,7 +68,5 @@ def _code(project: Project, question: str, limit: int) -> list[Json]:
             "snippet": redaction.redact(hit["text"]),
         }
         | {name: hit[name] for name in ("path", "start_line", "end_line", "symbol")}
-        for hit in search.search(
-            project, question[: search.MAX_QUERY], limit=limit, max_tokens=_CODE_TOKENS
-        )
+        for hit in hits
     ]

@@ -25,11 +25,11 @@ def ask(
     model: Annotated[str | None, "provider:model[:thinking]. Default: the user's."] = None,
 ) -> Json:
     """Ask another model, with evidence from memory and code."""
-    from kemory.toolsets.models import answering, client, evidence
+    from kemory.toolsets.models import answering, client
 
     chosen = client.Model.chosen(model, key_advice=_STRIPPED)
     chosen.ready()
-    found = answering.answer(chosen, question, evidence.gather(vault, question, types=[]))
+    found = answering.answer(chosen, question, _evidence(vault, question))
     return _lean([found], found)
 
 
@@ -39,12 +39,19 @@ def consensus(
     models: Annotated[list[str], "2 to 8, each provider:model[:thinking]."],
 ) -> Json:
     """Ask several models at once. The first to succeed, in order, merges the answers."""
-    from kemory.toolsets.models import consensus, evidence
+    from kemory.toolsets.models import consensus
 
     panel = consensus.panel(models, key_advice=_STRIPPED)
-    found = consensus.reach(panel, None, question, evidence.gather(vault, question, types=[]))
+    found = consensus.reach(panel, None, question, _evidence(vault, question))
     merge = [found["merge"] | {"merged": True}] if found["merge"] else []
     return _lean(found["answers"] + merge, found)
+
+
+def _evidence(vault: Vault, question: str) -> Json:
+    from kemory.toolsets.code.questions import PATIENCE
+    from kemory.toolsets.models import evidence
+
+    return evidence.gather(vault, question, patience=PATIENCE)
 
 
 def _lean(answers: list[Json], found: Json) -> Json:

@@ -10,7 +10,8 @@ from kemory.toolsets import memory, notes
 from kemory.toolsets.code import files, questions
 from kemory.toolsets.code.tools import say_entry
 from kemory.toolsets.models import replies
-from kemory.toolsets.models.client import Message, Model
+from kemory.toolsets.models.client import Model
+from kemory.toolsets.models.replies import Message
 from kemory.toolsets.patching import applying, patch
 from kemory.toolsets.patching.patch import FileChange
 from kemory.toolsets.patching.source import Source
