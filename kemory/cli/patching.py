@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from kemory import extras, project, text
+from kemory import extras, process, project, text
 from kemory.cli import answers, output, person
 from kemory.cli.output import JsonFlag
 from kemory.errors import Forbidden, UsageError
@@ -83,15 +83,22 @@ def _apply(root: Path, validate: bool, command: str | None) -> None:
     output.confirm(f"Change {files} in {root}?")
     applying.apply(root, saved, changes)
     output.note(f"Changed {files}. To take it back: kemory code apply --undo")
-    status = validation.run(root, command) if command else None
-    tests = {"command": command, "exit_status": status, "passed": status == 0} if command else None
-    output.result({"applied": True, "files": _described(changes), "validation": tests})
+    result = {"applied": True, "files": _described(changes), "validation": None}
+    if not command:
+        output.result(result)
+        return
+    try:
+        status = validation.run(root, command)
+        ending, exit_code = f"ended with status {status}", 1
+    except KeyboardInterrupt:
+        status, ending, exit_code = process.INTERRUPTED, "was stopped", process.INTERRUPTED
+    tests = {"command": command, "exit_status": status, "passed": status == 0}
+    output.result(result | {"validation": tests})
     if status:
         kept = "The patch is still applied. To take it back: kemory code apply --undo"
-        output.warn(f"`{command}` ended with status {status}. {kept}", "Error")
-        raise typer.Exit(1)
-    if command:
-        output.note(f"`{command}` passed.")
+        output.warn(f"`{command}` {ending}. {kept}", "Error")
+        raise typer.Exit(exit_code)
+    output.note(f"`{command}` passed.")
 
 
 def _undo(root: Path) -> None:

@@ -55,7 +55,7 @@ class Terminal:
 
 @pytest.fixture
 def cart(make_repo, monkeypatch):
-    monkeypatch.chdir(root := make_repo("shop"))
+    monkeypatch.chdir(root := make_repo("till"))
     (root / "cart.py").write_text("total = 1\n")
     return root / "cart.py"
 
@@ -103,11 +103,11 @@ def test_chat_drops_a_line_then_an_answer_then_ends(provider):
     provider.send([*words("Halfway there"), STALL])
     provider.say("Whole")
     chat = Terminal("chat").press("unsent", after=">").press(CTRL_C, after="unsent")
-    chat.press("first\r", after="\x1b[?2004h").press(CTRL_C, after="there")
+    chat.press("former\r", after="\x1b[?2004h").press(CTRL_C, after="there")
     chat.press("", after="incomplete").press("second\r", after="\x1b[?2004h")
     chat.press("", after="tokens in").press(CTRL_C, after="\x1b[?2004h").ends_with(0)
-    assert "unsent" not in provider.sent(0) and "Question: first" in provider.sent(0)
-    assert "first" not in provider.sent(1) and "Halfway" not in provider.sent(1)
+    assert "unsent" not in provider.sent(0) and "Question: former" in provider.sent(0)
+    assert "former" not in provider.sent(1) and "Halfway" not in provider.sent(1)
 
 
 def test_audit_at_its_question(kemory, captured):

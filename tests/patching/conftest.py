@@ -31,7 +31,7 @@ class Shop:
     def run(self, *arguments, status=0):
         assert app.run(list(arguments), {"output": "json"}) == status, self._capfd.readouterr()
         out, self.stderr = self._capfd.readouterr()
-        return json.loads(out)
+        return None if status == 130 else json.loads(out)
 
     def plan(self, *edits, files=(), tries=1, status=0):
         for _ in range(tries):

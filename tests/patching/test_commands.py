@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import subprocess
 import sys
 
@@ -29,7 +30,7 @@ def test_plan_apply_and_undo(shop, home):
     made = shop.plan(DISCOUNT, around, NEW, gone, files=["run.py", "old.txt"])
     sent = shop.provider.sent()
     assert CART in sent and "ten percent" in sent.partition("<kemory-notes>")[2]
-    (saved,) = (home / ".kemory" / "patches").iterdir()
+    (saved,) = (home / ".kemory" / "patches").glob("*.plan.json")
     assert TOKEN not in sent + json.dumps(made) + saved.read_text() and "never-sent" not in sent
     assert [one["action"] for one in made["files"]] == ["edit", "edit", "create", "delete"]
 
@@ -99,6 +100,51 @@ def test_a_full_disk_leaves_no_file_changed(shop, monkeypatch):
     assert shop.snapshot() == before
     shop.apply("--undo", status=6)
     assert shop.apply()["applied"]
+
+
+@pytest.mark.parametrize("presses", [1, 2])
+def test_ctrl_c_between_two_files_leaves_none_changed_or_a_way_back(shop, monkeypatch, presses):
+    shop.plan(DISCOUNT, NEW)
+    before, write, writes = shop.snapshot(), files.write_atomic, []
+
+    def interrupted(path, *arguments, **options):
+        if str(path).startswith(str(shop.root)):
+            writes.append(path)
+            if 1 < len(writes) <= 1 + presses:  # The second press stops the putting back.
+                raise KeyboardInterrupt
+        write(path, *arguments, **options)
+
+    monkeypatch.setattr(files, "write_atomic", interrupted)
+    shop.apply(status=130)
+    shop.apply("--undo", status=6 if presses == 1 else 0)
+    assert shop.snapshot() == before
+
+
+def test_what_was_kept_for_a_deleted_checkout_goes_after_a_month(shop, home, make_repo):
+    def kept():
+        folders = ("patches", "backups", "locks", "undo")
+        return {path for folder in folders for path in (home / ".kemory" / folder).glob("*")}
+
+    def plan_in(root):
+        os.chdir(root)
+        shop.root = root
+        shop.put("cart.py", CART)
+        shop.plan(DISCOUNT, NEW)
+
+    first, second = shop.root, make_repo("second")
+    plan_in(first)
+    shop.apply()
+    of_the_first = kept()
+    plan_in(second)
+    shop.apply()
+    of_the_second = kept() - of_the_first
+    shutil.rmtree(first)
+    plan_in(make_repo("third"))
+    assert of_the_first <= kept()
+    for path in kept():
+        os.utime(path, (0, 0))
+    plan_in(make_repo("fourth"))
+    assert not of_the_first & kept() and of_the_second <= kept()
 
 
 def test_an_apply_that_was_killed_can_be_undone(shop):

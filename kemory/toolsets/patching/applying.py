@@ -10,7 +10,7 @@ from kemory import files, paths
 from kemory.editing import plan as editing
 from kemory.editing.undo import remove_folders, state_name
 from kemory.errors import Conflict, KemoryError, NotFound, UsageError
-from kemory.toolsets.patching import patch, scope
+from kemory.toolsets.patching import patch, scope, tidying
 from kemory.toolsets.patching.patch import FileChange
 from kemory.vault.interface import Json
 
@@ -19,6 +19,8 @@ _PLAN_AGAIN = "Run `kemory code plan TASK`."
 
 def save(root: Path, plan: Json) -> None:
     """It replaces the repository's earlier plan."""
+    tidying.forget_deleted_checkouts()
+    tidying.remember(root, plan["seen"])
     _keep(root, "plan", plan)
 
 
@@ -32,23 +34,22 @@ def pending(root: Path) -> tuple[Json, list[FileChange]]:
         was_cut_short = (_kept(root, "undo", {"files"}) or {}).get("is_unfinished")
         step = "Run `kemory code apply --undo`: the last apply was cut short."
         raise type(error)(f"{error} {step if was_cut_short else _PLAN_AGAIN}") from None
-    for change in changes:
-        editing.preview(_edit(root, change))  # Refuses a read-only file before anyone is asked.
+    _check(root, changes)  # Before anyone is asked.
     return plan, changes
 
 
 def apply(root: Path, plan: Json, changes: list[FileChange]) -> None:
     """Write exactly `changes`, which a person has seen."""
     with _alone(root):
+        _check(root, changes)
         earlier = _kept(root, "undo", {"files"})
         record = {"task": plan["task"], "files": [_backup(change) for change in changes]}
-        _keep(root, "undo", record | {"is_unfinished": True})  # First, in case we are killed.
         try:
+            _keep(root, "undo", record | {"is_unfinished": True})  # First, in case we are killed.
             _write_all(root, changes)
-        except _HalfWritten:
-            raise
         except BaseException:
-            _keep(root, "undo", earlier)
+            if not any(_is_written(root, change) for change in changes):
+                _keep(root, "undo", earlier)
             raise
         _keep(root, "undo", record)
         if _kept(root, "plan", set()) == plan:
@@ -77,17 +78,18 @@ def undoable(root: Path) -> tuple[str, list[FileChange]]:
 
 def undo(root: Path, changes: list[FileChange]) -> None:
     with _alone(root):
+        _check(root, changes)
         _write_all(root, changes)
         _keep(root, "undo", None)
 
 
-class _HalfWritten(KemoryError):
-    pass
+def _check(root: Path, changes: list[FileChange]) -> None:
+    """Refuses a file that is read-only or has changed."""
+    for change in changes:
+        editing.preview(_edit(root, change))
 
 
 def _write_all(root: Path, changes: list[FileChange]) -> None:
-    for change in changes:
-        editing.preview(_edit(root, change))
     begun: list[FileChange] = []
     try:
         for change in changes:
@@ -95,21 +97,25 @@ def _write_all(root: Path, changes: list[FileChange]) -> None:
             editing.apply(_edit(root, change))
     except BaseException as error:
         if stuck := [change.name for change in reversed(begun) if not _put_back(root, change)]:
-            raise _HalfWritten(
-                f"{error} These could not be put back: {', '.join(stuck)}. "
-                "Correct that, then run `kemory code apply --undo`."
+            raise KemoryError(
+                f"{str(error) or 'Interrupted.'} These could not be put back: "
+                f"{', '.join(stuck)}. Correct that, then run `kemory code apply --undo`."
             ) from error
         raise
 
 
 def _put_back(root: Path, change: FileChange) -> bool:
     try:
-        if patch.read(root, change.name) == change.after:
+        if _is_written(root, change):
             editing.apply(_edit(root, replace(change, before=change.after, after=change.before)))
         remove_folders((root / change.name).parent)  # Made for a file that was never written.
     except (KemoryError, OSError):
         return False
     return True
+
+
+def _is_written(root: Path, change: FileChange) -> bool:
+    return patch.read(root, change.name) == change.after
 
 
 def _edit(root: Path, change: FileChange) -> editing.Edit:
