@@ -19,7 +19,7 @@ _UNFOLLOWED = ("-r", "--requirement", "-e", "--editable")
 def read(file: Path) -> tuple[list[tuple[str, str]], int]:
     """Each (name, version), and how many requirements have no exact version."""
     content = file.read_bytes()
-    text = content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+    text = content.decode(json.detect_encoding(content))
     if file.name == "Pipfile.lock":
         groups = (json.loads(text).get(group, {}) for group in ("default", "develop"))
         lines = [name + one.get("version", "") for group in groups for name, one in group.items()]

@@ -46,7 +46,8 @@ def scan_file(scan: Scan, file: Path, source: str, name: str, most_bytes: int = 
                 scan.unchecked.append(Unchecked(shown(name), reason))
             else:
                 stream = io.TextIOWrapper(raw, encoding, "replace")
-                suffix = file.suffix.lower()
+                is_backup = source == "config" and file.suffix == ".bak"  # As in cart.py/1.bak.
+                suffix = (file.parent if is_backup else file).suffix.lower()
                 is_code = bool(_CODE.fullmatch(suffix))
                 found = _in_json(stream) if suffix in _JSON else _in_text(stream, is_code)
                 label = ""

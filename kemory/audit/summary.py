@@ -56,7 +56,15 @@ class Summary:
     @property
     def has_failures(self) -> bool:
         failed = any(run.status in ("failed", "partial") for run in self.runs)
-        return failed or bool(self.scan.unchecked)
+        return failed or bool(self.scan.unchecked) or self.checked_nothing
+
+    @property
+    def checked_nothing(self) -> bool:
+        return not (self.scan.checked or self._ran)
+
+    @property
+    def _ran(self) -> list[str]:
+        return [*dict.fromkeys(r.auditor for r in self.runs if r.status in ("ran", "partial"))]
 
     @property
     def is_complete(self) -> bool:
@@ -105,8 +113,7 @@ class Summary:
         return [self._shortened(section) for section in every if section.rows]
 
     def closing(self) -> list[str]:
-        ran = dict.fromkeys(run.auditor for run in self.runs if run.status in ("ran", "partial"))
-        done = {"Checked": self.scan.checked, "Ran": list(ran)}
+        done = {"Checked": self.scan.checked, "Ran": self._ran}
         lines = [f"{verb} {', '.join(names)}." for verb, names in done.items() if names]
         unlisted = [count(self.hidden, "unlikely finding")] * bool(self.hidden)
         if left_out := len(self.scan.left_out):
@@ -120,8 +127,12 @@ class Summary:
         if severities:
             split = ", ".join(f"{severities[s]} {s}" for s in SEVERITIES if s in severities)
             found.append(f"{count(severities.total(), 'advisory', 'advisories')} ({split})")
-        verdict = f"Found {' and '.join(found)}." if found else "Found nothing."
-        if not self.is_complete:
+        if self.checked_nothing:
+            verdict = "Nothing was checked."
+        elif self.is_complete:
+            verdict = f"Found {' and '.join(found) or 'nothing'}."
+        else:
+            verdict = f"Found {' and '.join(found) or 'nothing in what was checked'}."
             verdict += " The audit is incomplete: see what was not checked."
         return [*lines, *self.notes, verdict]
 

@@ -60,7 +60,8 @@ def fix(environment: Environment) -> tuple[int, list[str]]:
             remote, notes = _fix_server(vault) if isinstance(vault, ServerVault) else _edit(vault)
     except KemoryError as error:
         remote, notes = 0, [shown(f"The vault {environment.name} was not redacted: {error}")]
-    cache.changed(environment, removed=True)
+    finally:  # Also after Ctrl-C: the cache may hold what was just redacted.
+        cache.changed(environment, removed=True)
     return changed + remote, notes
 
 

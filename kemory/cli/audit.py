@@ -11,7 +11,7 @@ from rich.table import Column
 
 from kemory import project
 from kemory.cli import output
-from kemory.cli.progress import progress_bar
+from kemory.cli.progress import progress_bar, working
 from kemory.errors import Unavailable, UsageError
 from kemory.text import count
 
@@ -98,7 +98,8 @@ def _examine_vault(fix: bool, yes: bool) -> Summary:
     from kemory.audit.summary import Summary
 
     environment = output.environment()
-    summary = Summary(vaults.scan(environment), [])
+    with working("Reading the vault"):
+        summary = Summary(vaults.scan(environment), [])
     if not fix:
         return summary
     if ids := {leak.path for leak in summary.leaks}:
@@ -109,8 +110,9 @@ def _examine_vault(fix: bool, yes: bool) -> Summary:
     elif summary.has_failures:
         return summary
     # Even with nothing found: an earlier run may have been stopped before it rewrote the file.
-    redacted, notes = vaults.fix(environment)
-    return Summary(vaults.scan(environment), [], redacted=redacted, notes=notes)
+    with working("Redacting the vault"):
+        redacted, notes = vaults.fix(environment)
+        return Summary(vaults.scan(environment), [], redacted=redacted, notes=notes)
 
 
 def _show(summary: Summary) -> None:

@@ -66,8 +66,15 @@ def test_findings_of_all_four(kemory, project, stand_in):
         "govulncheck": ("ran", ("unrated", "GO-1")),
         "semgrep": ("ran", ("high", "rule")),
     }
-    skipped = kemory.json(*AUDIT, "--offline", cwd=project)
+    skipped = kemory.json(*AUDIT, "--offline", cwd=project, status=9)
     assert {run["status"] for run in skipped["auditors"]} == {"skipped"}
+
+
+def test_an_audit_that_checked_nothing_does_not_pass(kemory, project):
+    said = kemory(*AUDIT, cwd=project, status=9).stdout
+    assert said.endswith("Nothing was checked.\n") and "Found" not in said
+    said = kemory(*AUDIT, "--only", "repository", cwd=project).stdout
+    assert "Found nothing in what was checked. The audit is incomplete" in said
 
 
 def test_a_missing_failing_or_slow_auditor_is_not_clean(kemory, project, stand_in, home):
