@@ -97,7 +97,10 @@ def key_or_new() -> str:
 def _read() -> str:
     import keyring.core
 
-    keyring.core.init_backend()  # Again each time: a keyring that was absent may have started.
+    # Look again each time: a keyring that was absent may have started.
+    with suppress(KeyError):  # Nothing is cached the first time.
+        keyring.backend.get_all_keyring.reset()
+    keyring.core.init_backend()
     found = keyring.get_password(*_ITEM) or ""
     if not _KEY.fullmatch(found):
         return ""

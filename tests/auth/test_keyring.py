@@ -20,6 +20,17 @@ sys.addaudithook(note)
 os_keyring.key()
 print(len(threads))
 """
+# A bridge outlives the start of a keyring. No backend but ours may be found.
+A_LATE_KEYRING = """
+import pytest, keyring.backend
+from kemory.auth import os_keyring
+from file_keyring import FileKeyring
+started = []
+keyring.backend.KeyringBackend.get_viable_backends = lambda: started
+pytest.raises(os_keyring.NoKeyring, os_keyring.key)
+started.append(FileKeyring)
+print(os_keyring.key())
+"""
 
 
 @pytest.fixture
@@ -29,6 +40,13 @@ def login(kemory, issuer):
 
 def test_one_thread_imports_the_keyring_package():
     assert subprocess.check_output([sys.executable, "-c", IMPORTING_THREADS], text=True) == "1\n"
+
+
+def test_a_keyring_that_starts_late_is_found(login, home, monkeypatch):
+    login()
+    monkeypatch.delenv("PYTHON_KEYRING_BACKEND")
+    found = subprocess.check_output([sys.executable, "-c", A_LATE_KEYRING], text=True)
+    assert found.strip() == (home / "keyring").read_text()
 
 
 def test_a_failing_keyring_is_quoted(login, kemory, home):
