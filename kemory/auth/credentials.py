@@ -90,9 +90,10 @@ def save(environment: Environment, saved: Credentials) -> None:
 
 
 def delete(environment: Environment) -> None:
-    """Damaged copies too: they may hold a secret that still works."""
+    """Damaged and half-written copies too: they may hold a secret that still works."""
     import glob
 
+    files.remove_leftovers(path(environment))
     file = glob.escape(path(environment))
     stem, ending = os.path.splitext(file)
     for found in (*glob.glob(file), *glob.glob(f"{stem}.damaged-*{ending}")):

@@ -118,7 +118,7 @@ def send(
     except (httpx.HTTPError, httpx.InvalidURL) as error:
         _, host, port = urls.origin(url)
         raise Unreachable(
-            f"Cannot reach {host}:{port} for the sign-in ({error or 'timed out'}). "
+            f"Cannot reach {host}:{port} for the sign-in ({str(error) or 'timed out'}). "
             "Check your network, then try again."
         ) from error
 

@@ -158,3 +158,10 @@ def test_the_embedded_vault_has_no_account(kemory, home):
     kemory("orgs", status=2)
     assert kemory.json("logout")["was_signed_in"] is False
     assert [row["name"] for row in kemory.json("envs")["items"] if row["active"]] == ["embedded"]
+
+
+def test_logout_removes_what_a_killed_login_left(team, kemory, home):
+    leftover = home / ".kemory" / ".credentials-team.0badf00d.kemory-tmp"
+    leftover.write_text(json.dumps(saved(home)))
+    kemory("logout")
+    assert not leftover.exists()
