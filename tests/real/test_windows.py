@@ -167,7 +167,6 @@ def test_a_detached_child_delivers_to_a_remote_vault_and_opens_no_window(windows
     assert ours and all(int(flags) & CREATE_NO_WINDOW for flags, _ in ours), ours
 
 
-@pytest.mark.xfail(reason="Under Wine the keyring fails more often than not; cause unknown.")
 def test_a_key_is_sealed_with_the_windows_credential_store(windows):
     with MockVault(community=True) as vault:
         env = {"KEMORY_API_KEY": API_KEY, "KEMORY_URL": vault.url}

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from uv import find_uv_bin
 
-from tests.real.programs import POWERSHELL_SETTINGS, ROOT, tool
+from tests.real.programs import POWERSHELL_SETTINGS, ROOT, system, tool
 
 USER = "Zoë O'Brien"
 PROFILE = rf"C:\users\{USER}"
@@ -19,6 +19,11 @@ WINE, WINESERVER = Path("/usr/lib/wine/wine64"), Path("/usr/lib/wine/wineserver"
 # Neither shell's Windows build works in Wine 8. Their Linux builds parse the lines instead, and
 # find a script that starts kemory.exe under that program's exact Windows path.
 FIND_WINDOWS_PATHS = "Set-Alias $env:WINDOWS_PATH start-kemory; "
+
+
+def _with_fixed_addresses(*command):
+    """Linux may put a heap on the page that Windows keeps at 0x7ffe0000, and Wine then exits."""
+    return [system("setarch"), "--addr-no-randomize", *command]
 
 
 class Windows:
@@ -32,7 +37,7 @@ class Windows:
             "LANG": "C.UTF-8",  # For Wine's file names. Windows programs get code page 1252.
             "PATH": str(folder / "bin"),
             "WINEPREFIX": str(folder / "prefix"),
-            "WINEDEBUG": "-all",
+            "WINEDEBUG": "fixme-all",
             "WINEDLLOVERRIDES": "mscoree,mshtml,winemenubuilder.exe=",
             "KEMORY_HOOK_TIMEOUT": "60",
             "KEMORY_EMBEDDING_MODEL": "none",
@@ -46,7 +51,7 @@ class Windows:
         how = {"env": self.env, "timeout": 120, **silent}
         subprocess.run([WINESERVER, "--persistent"], check=True, **how)
         try:
-            subprocess.run([WINE, "winecfg", "-v", "win10"], check=True, **how)
+            subprocess.run(_with_fixed_addresses(WINE, "winecfg", "-v", "win10"), check=True, **how)
             yield
         finally:
             subprocess.run([WINESERVER, "--kill"], **how)  # Only this prefix's.
@@ -76,12 +81,14 @@ class Windows:
 
     def start(self, *command, env=None):
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        command = _with_fixed_addresses(*command)
         return subprocess.Popen(command, cwd=self.home, env=self.env | (env or {}), **pipes)
 
     def finish(self, process, stdin="", status=0):
         """Its stdout, which must be UTF-8. With another `status`, its stderr."""
         out, errors = map(bytes.decode, process.communicate(stdin.encode(), timeout=120))
-        assert process.returncode == status and "Traceback" not in errors, out + errors
+        report = f"{process.args} exited with {process.returncode}: {out}{errors}"
+        assert process.returncode == status and "Traceback" not in errors, report
         return errors if status else out
 
     def run(self, *command, stdin="", status=0, env=None):
