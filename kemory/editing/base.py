@@ -15,6 +15,7 @@ MAX_BYTES = 64 * 2**20
 MAX_DEPTH = 100
 TOO_DEEP = f"it is nested more than {MAX_DEPTH} levels deep"
 ABSENT: Any = object()
+_COMMENT_MARKS = ("#", "//", "/*")
 
 
 class BadFile(KemoryError):
@@ -104,9 +105,17 @@ class Document(ABC):
                 self._write(self._delete(path), path, ABSENT)
 
     def prune(self, path: KeyPath) -> None:
-        """Remove what is at `path` if it is empty, then each parent that this leaves empty."""
+        """Remove what is at `path` if it is empty, then each parent that this leaves empty.
+
+        One that holds a comment, such as a server that was turned off, is not empty.
+        """
         while path and self.get(path) in (None, {}, []):
-            self.remove(path)
+            if lookup(self._data, path) is not ABSENT:
+                with self._transaction():
+                    text = self._delete(path)
+                    if any(text.count(mark) < self._text.count(mark) for mark in _COMMENT_MARKS):
+                        return
+                    self._write(text, path, ABSENT)
             path = path[:-1]
 
     def to_bytes(self) -> bytes:

@@ -316,3 +316,21 @@ def test_a_reformatted_plugin_does_not_stop_a_toolset(cli, home):
     plugin.write_bytes(plugin.read_bytes().replace(b'"', b"'"))
     cli("toolsets", "enable", "journal")
     assert "PostToolUse" in read(".codex/hooks.json")["hooks"]
+
+
+@pytest.mark.parametrize(
+    ("host", "name", "text"),
+    [
+        ("amp", ".config/amp/settings.json", '{\n  "amp.mcpServers": {\n    // "old"\n  }\n}\n'),
+        ("qwen", ".qwen/settings.json", '{\n "hooks": {\n  "Stop": [\n   /* off */\n  ]\n }\n}\n'),
+        ("hermes", ".hermes/config.yaml", "mcp_servers: # None yet.\nmodel: big\n"),
+        ("codex", ".codex/config.toml", "[mcp_servers] # None yet.\n"),
+        ("vibe", ".vibe/config.toml", "mcp_servers = [\n  # { name = 'old' },\n]\n"),
+    ],
+)
+def test_disconnect_keeps_a_section_that_holds_only_comments(host, name, text, cli, put):
+    file = put(name, text)
+    cli("mcp", "install", "--host", host)
+    file.write_bytes(b"\n" + file.read_bytes())  # So the old bytes cannot simply be put back.
+    cli("disconnect", "--host", host)
+    assert file.read_text() == "\n" + text
