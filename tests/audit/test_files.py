@@ -78,7 +78,7 @@ def test_no_boundary_hides_a_secret_or_shifts_its_line(tmp_path, monkeypatch, na
 
 
 def test_the_backup_of_a_patched_file_is_read_as_code(kemory, home):
-    source = f"connect(password=settings.db_pass2)\nurl = '{TOKEN}'\nsecret = b64_value\n"
+    source = f"connect(password=db_pass2)\nurl = '{TOKEN}'\napi_token = base64Key9xQ2mZ7\n"
     write(home / ".kemory/backups/0123456789abcdef-db.py/1.bak", source)
     found = kemory.json("audit", "--only", "clients", status=1)["secrets"]
     assert [one["kind"] for one in found] == ["GitHub token"]
