@@ -93,6 +93,8 @@ def with_browser(
         except SignedOut:
             log_out(environment)
             raise
+        except KeyboardInterrupt:  # The earlier sign-in is replaced already, so finish this one.
+            found, done.not_checked = {}, "The check was interrupted."
     tokens.update(environment, **found)
     return _finish(environment, done)
 
@@ -115,8 +117,16 @@ def with_key(environment: Environment, key: str) -> SignedIn:
 
 
 def log_out(environment: Environment) -> dict[str, Any]:
+    """Revokes first, so that a logout that is interrupted can be run again."""
+    done: dict[str, Any] = {"env": environment.name, "revoked": False}
+    saved = credentials.load(environment)
+    try:
+        if saved and not saved.is_key:
+            _revoke(environment, saved)
+            done["revoked"] = True
+    except KemoryError as error:
+        done["not_revoked"] = str(error)
     with lock.held(environment.name):
-        saved = credentials.load(environment)
         if saved:
             account.keep_as_last(environment, saved)
             if environment.name == "prod" and not environments.last_used():
@@ -124,15 +134,15 @@ def log_out(environment: Environment) -> dict[str, Any]:
                 environments.make_default(environment)
         credentials.delete(environment)
     cache.clear(environment.name)
-    done = {"env": environment.name, "was_signed_in": bool(saved), "revoked": False}
-    if not saved or saved.is_key:
-        return done
-    try:
+    return done | {"was_signed_in": bool(saved)}
+
+
+def _revoke(environment: Environment, saved: Credentials) -> None:
+    sealing.secret(environment, saved)  # Any wait for the keyring happens outside the lock.
+    with lock.held(environment.name):  # Or a refresh could replace the token meanwhile.
+        saved = credentials.load(environment) or saved
         with issuers.Issuer(saved["issuer"], saved["client_id"]) as issuer:
             issuer.revoke(sealing.secret(environment, saved) or saved["access_token"])
-    except KemoryError as error:
-        return done | {"not_revoked": str(error)}
-    return done | {"revoked": True}
 
 
 def who(environment: Environment, command: str, org: str | None = None) -> dict[str, Any]:

@@ -62,3 +62,20 @@ def test_ctrl_c_at_a_prompt_changes_nothing(command, question, kemory, issuer, f
     status, _ = interrupt(command, lambda screen: question in screen)
     assert (status, saved(home), issuer.revoked) == (130, before, [])
     assert not issuer.vault.sent("/revoke")
+
+
+def test_an_interrupted_logout_can_be_run_again(kemory, issuer, file_keyring, home):
+    kemory("login")
+    (home / "keyring-locked").touch()
+    assert interrupt("logout", lambda screen: "Unlock the keyring" in screen)[0] == 130
+    (home / "keyring-locked").unlink()
+    kemory("logout")
+    assert issuer.revoked == ["refresh-1"]
+
+
+def test_ctrl_c_after_the_browser_only_skips_the_check(kemory, issuer, monkeypatch):
+    issuer.vault.fail("/me", stall=60)
+    status, screen = interrupt("login", lambda screen: issuer.vault.sent("/me"))
+    assert status == 0 and "sign-in is saved" in screen
+    monkeypatch.delenv("KEMORY_ENV")
+    assert kemory.json("whoami")["email"]
