@@ -190,6 +190,8 @@ def run(arguments: list[str], flags: dict[str, str]) -> int:
         tree = typer.main.get_command(app)
         output.options.command = _command_path(tree, arguments)
         status = tree(arguments, prog_name="kemory", standalone_mode=False)
+        if status == process.INTERRUPTED and output.options.json and not output.options.has_result:
+            raise typer.Abort  # Typer turns Ctrl-C outside a prompt into this status.
         sys.stdout.flush()
     except MissingExtra as error:
         from kemory.connect import origin

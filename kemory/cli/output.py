@@ -37,6 +37,7 @@ class Options:
     json: bool = False
     quiet: bool = False
     command: str = ""  # Such as "keys create".
+    has_result: bool = False
 
 
 options = Options()
@@ -86,6 +87,7 @@ YesFlag = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")]
 
 def result(data: object, render: Callable[[], object] | None = None) -> None:
     """End a command: its one JSON document or, for a person, whatever `render` shows."""
+    options.has_result = True
     if options.json:
         print(json.dumps(data, indent=2))
     elif render:

@@ -128,3 +128,19 @@ def test_audit_ends_an_auditor_that_ignores_it(cart, home, tmp_path):
     pid = int(eventually(lambda: next(home.glob("*.pid"), None)).stem)
     assert "Found" not in terminal.press(CTRL_C).ends_with(130)
     assert not psutil.pid_exists(pid)
+
+
+def test_json_output_is_one_document_even_so(home):
+    os.mkfifo(pipe := home / "rows.jsonl")
+    command = [KEMORY, "--output", "json", "import", str(pipe)]
+    with (
+        subprocess.Popen(
+            command,
+            stdout=subprocess.PIPE,
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        ) as process,
+        pipe.open("w"),  # This returns once the command is reading.
+    ):
+        process.send_signal(signal.SIGINT)
+        assert json.load(process.stdout)["error"]["code"] == "cancelled"
+    assert process.returncode == 130
