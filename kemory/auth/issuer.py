@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import httpx
 
-from kemory.auth import http, urls
+from kemory.auth import reply_limit, urls
 from kemory.errors import KemoryError, RateLimited, Unavailable, Unreachable
 
 _KEYCLOAK_PATHS = {
@@ -40,7 +40,7 @@ class Issuer:
         urls.require_secure(url)
         self.url = url.rstrip("/")
         self._client_id = client_id
-        self._client = http.client(headers={"Accept": "application/json"})
+        self._client = reply_limit.client(headers={"Accept": "application/json"})
 
     def __enter__(self) -> Self:
         return self
@@ -98,7 +98,7 @@ def named_by(vault_url: str) -> str:
     """The issuer in a vault's own metadata (RFC 9728), or "" if it has none."""
     vault = httpx.URL(vault_url)
     at = vault.copy_with(path="/.well-known/oauth-protected-resource" + vault.path.rstrip("/"))
-    with http.client() as client:
+    with reply_limit.client() as client:
         response = send(client, "GET", str(at))
     if response.is_server_error or response.status_code == 429:
         raise Unavailable(f"{vault_url} answered {response.status_code}. Try again later.")

@@ -51,11 +51,11 @@ def note(url: str, is_own: bool) -> None:
 
 def ask(url: str) -> dict[str, Any]:
     """What our server says of itself, such as `issuer` and `client_id`. Empty for any other."""
-    from kemory.auth import http, issuer
+    from kemory.auth import issuer, reply_limit
 
     if cells.is_known_cell(url):
         return {}
-    with http.client(timeout=5) as client:
+    with reply_limit.client(timeout=5) as client:
         response = issuer.send(client, "GET", url + ABOUT)
     if HEADER not in response.headers:
         return {}

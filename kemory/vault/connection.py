@@ -168,7 +168,7 @@ class Connection:
     def _kept_client(self) -> httpx.Client:
         import httpx
 
-        from kemory.vault import reply_limit
+        from kemory.auth import reply_limit
 
         with self._lock:
             if self._client is None:

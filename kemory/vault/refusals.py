@@ -56,7 +56,7 @@ def is_wrong_region(response: httpx.Response) -> bool:
 def no_answer(error: httpx.RequestError, *, writes: bool = False) -> KemoryError:
     import httpx
 
-    from kemory.vault.reply_limit import TooLarge
+    from kemory.auth.reply_limit import TooLarge
 
     place = error.request.url.netloc.decode()
     if isinstance(error, TooLarge):

@@ -25,7 +25,7 @@ def memories(connection: Connection, params: Json | None = None) -> Iterator[Mem
     import httpx
     import ijson
 
-    from kemory.vault import reply_limit
+    from kemory.auth import reply_limit
 
     response = connection.send(
         "GET", "/api/v1/memories/export", params=params, timeout=TIMEOUT, stream=True

@@ -7,9 +7,9 @@ from contextlib import closing
 
 import pytest
 
-from kemory.auth import environments
+from kemory.auth import environments, reply_limit
 from kemory.errors import KemoryError
-from kemory.vault import remote_export, reply_limit
+from kemory.vault import remote_export
 from kemory.vault.connection import Connection
 from tests.remote.mock_server import Fault
 from tests.remote.test_proxy import STREAM, bridge, on_calls, said  # noqa: F401

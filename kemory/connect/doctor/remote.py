@@ -59,12 +59,12 @@ def saved_credentials(environment: Environment) -> str:
 def reachable(environment: Environment) -> str:
     import httpx
 
-    from kemory.auth import http
+    from kemory.auth import reply_limit
 
     url = account.current(environment).url
     urls.require_secure(url)
     try:
-        with http.client(timeout=_TIMEOUT_S) as client:
+        with reply_limit.client(timeout=_TIMEOUT_S) as client:
             response = client.get(f"{url}/health/live")
     except httpx.RequestError as error:
         raise refusals.no_answer(error, writes=False) from None

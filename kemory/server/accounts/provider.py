@@ -11,7 +11,7 @@ from joserfc import jws, jwt
 from joserfc.errors import ExpiredTokenError, JoseError
 from joserfc.jwk import KeySet
 
-from kemory.auth import credentials, http, urls
+from kemory.auth import credentials, reply_limit, urls
 from kemory.auth.issuer import json_object, text
 from kemory.errors import KemoryError, SignedOut, Unavailable
 from kemory.vault.interface import Json
@@ -47,7 +47,7 @@ class Provider:
         self.url = url.rstrip("/")
         self._audience = audience
         self._client_id = client_id
-        self._client = http.client(headers={"Accept": "application/json"}, timeout=_TIMEOUT)
+        self._client = reply_limit.client(headers={"Accept": "application/json"}, timeout=_TIMEOUT)
         self._registry = jws.JWSRegistry(algorithms=_ASYMMETRIC, strict_check_header=False)
         self._fetching = threading.Lock()
         self._published: _Published | None = None

@@ -1,4 +1,4 @@
-"""The most that is read of one reply of a remote vault, so that none can exhaust the memory."""
+"""The most that is read of a vault's or an issuer's reply, so that none exhausts the memory."""
 
 import zlib
 from collections.abc import Iterator
@@ -17,10 +17,10 @@ class TooLarge(httpx.RequestError):
         super().__init__(f"it is larger than the limit of {MAX_BYTES >> 20} MiB")
 
 
-def client(**options: Any) -> httpx.Client:
+def client(headers: dict[str, str] | None = None, **options: Any) -> httpx.Client:
     """One whose responses raise `TooLarge`, however they are read."""
-    hooks = {"response": [_limit]}
-    return http.client(headers={"Accept-Encoding": "gzip"}, event_hooks=hooks, **options)
+    headers = {"Accept-Encoding": "gzip", **(headers or {})}
+    return http.client(headers=headers, event_hooks={"response": [_limit]}, **options)
 
 
 def restart(response: httpx.Response) -> None:
