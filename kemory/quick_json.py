@@ -37,10 +37,12 @@ def loads(text: str, *, ignore_rest: bool = False) -> Any:
     return json.loads(text)
 
 
-def dumps(value: object, *, ensure_ascii: bool = True, compact: bool = False) -> str:
+def dumps(
+    value: object, *, ensure_ascii: bool = True, allow_nan: bool = True, compact: bool = False
+) -> str:
     quote = _json.encode_basestring_ascii if ensure_ascii else _json.encode_basestring
     colon, comma = (":", ",") if compact else (": ", ", ")
-    encode = _json.make_encoder({}, _refuse, quote, None, colon, comma, False, False, True)
+    encode = _json.make_encoder({}, _refuse, quote, None, colon, comma, False, False, allow_nan)
     return "".join(encode(value, 0))
 
 

@@ -111,7 +111,7 @@ def test_settings(put):  # noqa: F811
 def test_verified_rules(put, blocks):  # noqa: F811
     put(".kemory/verified-rules.json", sample("verified-rules.json"))
     assert blocks("git push --force") and not blocks("git push")
-    assert len(verified.retired()) == 1
+    assert len(verified.read().retired) == 1
 
 
 def test_an_undo_record(put):  # noqa: F811

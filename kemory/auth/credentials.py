@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import binascii
-import json
 import os
 
-from kemory import files, paths, reading
+from kemory import files, paths, quick_json, reading
 from kemory.auth.environments import BUILT_IN, Environment
 
 TYPE_CHECKING = False
@@ -107,13 +106,15 @@ def is_damaged(environment: Environment) -> bool:
 def read_object(file_path: str) -> dict[str, Any]:
     """The first JSON object in a file; empty if there is none."""
     try:
-        found, _ = reading.parsed(json.JSONDecoder().raw_decode, reading.text(file_path).lstrip())
-    except (FileNotFoundError, ValueError):
+        found = quick_json.loads(reading.text(file_path), ignore_rest=True)
+    except (FileNotFoundError, ValueError, RecursionError):
         return {}
     return found if isinstance(found, dict) else {}
 
 
 def write_object(file_path: str, fields: dict[str, Any]) -> None:
+    import json
+
     paths.private_folder()
     files.write_atomic(file_path, json.dumps(fields, indent=2, sort_keys=True).encode())
 
@@ -126,7 +127,8 @@ def claims(token: str) -> dict[str, Any]:
     """What a JWT says, unverified: good for labels, never for access. Empty for other tokens."""
     try:
         _, payload, _ = token.split(".")
-        found = json.loads(binascii.a2b_base64(payload.replace("-", "+").replace("_", "/") + "=="))
+        written = binascii.a2b_base64(payload.replace("-", "+").replace("_", "/") + "==")
+        found = quick_json.loads(written.decode())
     except ValueError:
         return {}
     return found if isinstance(found, dict) else {}

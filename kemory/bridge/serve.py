@@ -10,7 +10,7 @@ from kemory.bridge import pinning
 from kemory.bridge.backend import Backend
 from kemory.bridge.prompting import PromptingBackend
 from kemory.bridge.session import MAX_MESSAGE_BYTES, Session
-from kemory.errors import KemoryError, explain
+from kemory.errors import KemoryError
 from kemory.toolsets import catalog
 from kemory.vault import is_own_server
 
@@ -18,14 +18,16 @@ _ASKING_SECONDS = 0.5  # Codex and Claude Code give a server one second to start
 
 
 def serve(environment_name: str | None) -> int:
-    toolsets, notice = _toolsets()
+    toolsets, notice = catalog.usable()
+    if notice:
+        print(f"Warning: {notice}", file=sys.stderr)
     try:
         environment = environments.choose(environment_name)
         backend = PromptingBackend(_backend(environment, toolsets), environment)
     except KemoryError as error:
         print(f"Error: {error}", file=sys.stderr)
         return error.exit_code
-    session = Session(backend, sys.stdout.buffer, notice)
+    session = Session(backend, sys.stdout.buffer, notice and f"Tell the user that {notice}")
     sys.stdout = sys.stderr  # A stray print must not corrupt the protocol.
     try:
         for line in _lines(sys.stdin.buffer):
@@ -38,16 +40,6 @@ def serve(environment_name: str | None) -> int:
     finally:
         backend.close()
     return 0
-
-
-def _toolsets() -> tuple[list[str], str]:
-    """With what to tell the agent if the choice is unreadable. Memory is on whatever it was."""
-    try:
-        return catalog.enabled(), ""
-    except (KemoryError, OSError) as error:
-        cause = explain(error) if isinstance(error, OSError) else error
-        print(f"Warning: {cause}", file=sys.stderr)
-        return [], f"Tell the user that kemory has only its memory tools for now: {cause}"
 
 
 def _backend(environment: environments.Environment, toolsets: list[str]) -> Backend:

@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
-from kemory import toolsets
 from kemory.cli import journal_views, output
 from kemory.cli.output import JsonFlag
+from kemory.toolsets import catalog
 from kemory.toolsets.journal import recording
 from kemory.vault.interface import Memory
 
@@ -180,5 +180,5 @@ def _report(entry: Memory) -> None:
     from kemory.toolsets.journal.tools import say_recorded
 
     output.result(entry | {"id": entry["memory_id"]}, lambda: output.show(say_recorded(entry)))
-    if entry["kind"] in ("failure", "handoff") and "journal" not in toolsets.enabled():
+    if entry["kind"] in ("failure", "handoff") and "journal" not in catalog.enabled():
         output.note("Agents are handed it only after `kemory toolsets enable journal`.")

@@ -9,12 +9,12 @@ from dataclasses import dataclass
 from itertools import takewhile
 from typing import Any
 
-from kemory import toolsets
 from kemory.connect import commands, locations, templates
 from kemory.connect.commands import ON_PATH, Invocation
 from kemory.connect.host import MEMORY_KINDS, Event, Hooks
 from kemory.editing.base import lookup
 from kemory.editing.document import Document, KeyPath
+from kemory.toolsets import catalog
 from kemory.toolsets.rules import verified
 
 
@@ -27,7 +27,7 @@ class Found:
 
 def extra_kinds() -> list[str]:
     """The hooks that run on tool calls, and so are installed only while they have work."""
-    kinds = ["failure"] if "journal" in toolsets.enabled() else []
+    kinds = ["failure"] if "journal" in catalog.enabled() else []
     return [*kinds, "guard"] if verified.exist() else kinds
 
 

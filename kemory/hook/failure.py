@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from kemory import settings, text, toolsets
+from kemory import settings, text
 from kemory.hook import dialects
 from kemory.hook.prompts import child
+from kemory.toolsets import catalog
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,7 +22,7 @@ _STATUS_ROOM = 500  # Clients put the exit status this near the end.
 def failure(event: Event) -> str | None:
     if event.field("tool_name", "toolName").lower() not in _SHELL_TOOLS:
         return None
-    if not (output := _failed_output(event.payload)) or "journal" not in toolsets.enabled():
+    if not (output := _failed_output(event.payload)) or "journal" not in catalog.enabled():
         return None
     from kemory.hook.destination import Destination
     from kemory.toolsets.journal import fixes

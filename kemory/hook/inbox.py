@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import time
 
-from kemory import settings, toolsets
+from kemory import settings
 from kemory.errors import KemoryError
 from kemory.hook.anchor import session_of
+from kemory.toolsets import catalog
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,7 +23,7 @@ _NOTED_AT = "SELECT at FROM session_notes WHERE environment = ? AND session = ? 
 
 
 def added_to(context: str, destination: Destination, event: Event) -> str:
-    if not event.session_id or event.is_subagent or "team" not in toolsets.enabled():
+    if not event.session_id or event.is_subagent or "team" not in catalog.usable()[0]:
         return context
     try:
         said = _news(destination, event, context)

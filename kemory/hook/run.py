@@ -49,7 +49,8 @@ def _run(arguments: list[str], environment_name: str | None) -> str:
         from kemory.hook.guard import guard as hook
     else:
         raise UsageError(f"unknown hook or flag: {' '.join(words)}")
-    environment = environments.choose(environment_name)
+    # The guard reads no vault, and must not fail with a damaged list of environments.
+    environment = environments.choose("embedded" if words == ["guard"] else environment_name)
     if settings.switch(hook_runs.CHECK_VARIABLE):
         from kemory.vault.database import Database
 

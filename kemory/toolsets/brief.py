@@ -26,6 +26,7 @@ _FRAME = 400  # About what the wrapper, the headings and the advice take.
 
 ADVICE = "Search with kemory_recall_memory; save what will matter later with kemory_store_memory."
 AFTER_COMPACTION = "The context was just compacted: store what this session has learnt."
+TELL_THE_USER = "Tell the user first:"
 MORE = "More is stored than fits here."
 MORE_PINNED = "More is pinned than fits here."
 

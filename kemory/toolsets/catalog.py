@@ -5,10 +5,11 @@ Each is a package here, with a `toolset` in `tools.py` and `sections` in `briefi
 
 from __future__ import annotations
 
+import os
 import sys
 
-from kemory import config
-from kemory.errors import UsageError
+from kemory import config, paths
+from kemory.errors import KemoryError, UsageError, explain
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -39,6 +40,15 @@ def enabled() -> list[str]:
     return _among(_split(config.get(SETTING)))
 
 
+def usable() -> tuple[list[str], str]:
+    """For agents, who keep their memory when the settings are damaged. With what to tell them."""
+    try:
+        return enabled(), ""
+    except (KemoryError, OSError) as error:
+        cause = explain(error) if isinstance(error, OSError) else error
+        return [], f"kemory's optional toolsets are off for now: {cause}"
+
+
 def saved() -> list[str]:
     """Whatever KEMORY_TOOLSETS says."""
     return _among(_split(config.saved(SETTING)))
@@ -58,14 +68,17 @@ def load(names: Iterable[str]) -> list[Toolset]:
 
 def sections(open_entries: Callable[[], EntryStore], project: Project) -> list[Section]:
     """What the toolsets put at the top of the brief. Verified rules hold with their tools off."""
-    from kemory.toolsets.rules import verified
+    from kemory.toolsets.brief import TELL_THE_USER, Section
 
-    names = _among([*enabled(), *(["rules"] if verified.exist() else [])])
-    names = [name for name in names if name not in LOCAL]
-    if not names:
-        return []
-    entries = open_entries()
-    return [one for name in names for one in _module(f"{name}.briefing").sections(entries, project)]
+    names, notice = usable()
+    found = [Section(TELL_THE_USER, [f"- {notice}"], 1)] if notice else []
+    if os.path.exists(paths.state(paths.VERIFIED_RULES)):
+        names = _among([*names, "rules"])
+    if names := [name for name in names if name not in LOCAL]:
+        entries = open_entries()
+        for name in names:
+            found += _module(f"{name}.briefing").sections(entries, project)
+    return found
 
 
 def _among(chosen: list[str]) -> list[str]:

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import json
-
-from kemory import clock, text
+from kemory import clock, quick_json, text
 from kemory.errors import UsageError
 
 TYPE_CHECKING = False
@@ -106,6 +104,6 @@ def _check(fields: Json) -> None:
     if not isinstance(tags, list) or not all(isinstance(tag, str) for tag in tags):
         raise UsageError("metadata.tags must be a list of strings.")
     try:
-        checked_text("metadata", json.dumps(metadata, allow_nan=False), MAX_METADATA)
+        checked_text("metadata", quick_json.dumps(metadata, allow_nan=False), MAX_METADATA)
     except ValueError:
         raise UsageError("The metadata holds NaN or Infinity, which JSON cannot.") from None

@@ -6,7 +6,7 @@ from itertools import islice
 
 from kemory import text
 from kemory.errors import Conflict, KemoryError, NotFound, UsageError
-from kemory.vault import briefing, evidence, naming, records, scope, usage
+from kemory.vault import analytics, briefing, evidence, naming, records, scope, usage
 from kemory.vault.database import slots
 from kemory.vault.entries import Entries
 from kemory.vault.history import events_of
@@ -208,10 +208,10 @@ class EmbeddedVault:
         usage.note(self.database, entry_point, memories, matched)
 
     def stats(self, days: int) -> Json:
-        return usage.summary(self.database, days)
+        return analytics.summary(self.database, days)
 
     def memory_stats(self, query: UsageQuery) -> Json:
-        return usage.by_memory(self.database, query)
+        return analytics.by_memory(self.database, query)
 
     def prove_round_trip(self) -> None:
         probe = f"probe {records.new_id()}"

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import re
-
 from kemory import text
 from kemory.errors import UsageError
 from kemory.vault import drafts, naming, records
@@ -18,6 +16,7 @@ MAX_WRITES = MAX_CHOICES = 1000
 MAX_READ = 100_000
 MAX_TOPIC = 1000
 _MAX_NUMBER = 2**53
+_STATE_LETTERS = "abcdefghijklmnopqrstuvwxyz_-"
 _DRAFT = {"content": str, "metadata": dict, "visibility": str, "team_id": str, "ttl_seconds": int}
 _EITHER = _DRAFT | {"state": str, "topic": str, "quiet": bool}
 _ADD = _EITHER | {"kind": str, "new_id": str, "unique": bool, "personal": bool}
@@ -62,7 +61,7 @@ def labels(fields: Json) -> Json:
     """The `state` and `topic` among these fields, fit to store."""
     found: Json = {name: fields[name] for name in ("state", "topic") if name in fields}
     state, topic = found.get("state", ""), found.get("topic", "")
-    if not isinstance(state, str) or not re.fullmatch(r"[a-z_-]{0,30}", state):
+    if not isinstance(state, str) or len(state) > 30 or state.strip(_STATE_LETTERS):
         raise UsageError("The state must be a short word in lower case.")
     if not isinstance(topic, str) or len(topic) > MAX_TOPIC:
         raise UsageError(f"The topic must be text of at most {MAX_TOPIC:,} characters.")
@@ -81,7 +80,7 @@ def _write(given: Write) -> Write:
     else:
         _check_kind(fields.get("kind", ""))
         fields.setdefault("content", "")
-        if "new_id" in fields and not re.fullmatch(naming.WHOLE_ID, fields["new_id"]):
+        if "new_id" in fields and not naming.is_whole_id(fields["new_id"]):
             raise UsageError("A new entry's id must be a UUID in lower case.")
     safe, _ = drafts.prepare(dict(draft(fields)))
     checked: Write = fields | safe | labels(fields)

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 from kemory import redaction
@@ -35,6 +36,7 @@ def in_memory(memory: Json) -> list[Json]:
     return [
         leak
         for part in ("content", "metadata", *_LABELS)
+        if memory.get(part) and (part not in _LABELS or _may_leak(str(memory[part])))
         for leak in _in_part(str(memory.get("memory_id")), part + note, memory.get(part))
     ]
 
@@ -89,6 +91,11 @@ def _may_erase(database: Database, row: Row) -> bool:
     except Forbidden:
         return False
     return True
+
+
+@lru_cache(1024)  # Most records share their labels.
+def _may_leak(label: str) -> bool:
+    return bool(redaction.find_secrets(label))
 
 
 def _in_part(id: str, part: str, value: Any) -> Iterator[Json]:

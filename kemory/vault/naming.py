@@ -9,12 +9,17 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from kemory.vault.interface import Draft
 
-WHOLE_ID = r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+_ID_CHARACTERS = "0123456789abcdef-"
+
+
+def is_whole_id(text: str) -> bool:
+    """A UUID in lower case."""
+    return list(map(len, text.split("-"))) == [8, 4, 4, 4, 12] and not text.strip(_ID_CHARACTERS)
 
 
 def id_prefix(memory_id: str) -> str:
     prefix = memory_id.strip().lower()
-    if not prefix or prefix.strip("0123456789abcdef-"):
+    if not prefix or prefix.strip(_ID_CHARACTERS):
         raise UsageError(f"{memory_id!r} is not a memory id. `kemory ls` shows them.")
     return prefix
 

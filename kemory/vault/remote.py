@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from itertools import islice
 from urllib.parse import quote
 
@@ -233,7 +232,7 @@ class RemoteVault:
 
     def _path(self, memory_id: str) -> str:
         prefix = naming.id_prefix(memory_id)
-        whole = prefix if re.fullmatch(naming.WHOLE_ID, prefix) else self._complete(prefix)
+        whole = prefix if naming.is_whole_id(prefix) else self._complete(prefix)
         return f"{API}/memories/{whole}"
 
     def _complete(self, prefix: str) -> str:

@@ -42,7 +42,7 @@ def test_only_rules_that_are_as_verified_come_back(enforce, blocks, doctor, home
     file = home / ".kemory/verified-rules.json"
     file.write_text(file.read_text().replace("beta", "bota"))
     damaged = cut(file, b"gamma")
-    doctor.finds("verified rules", "no rule blocks")
+    doctor.finds("verified rules", "1 is still in force")
     assert "verified rules" not in doctor("--fix", "--yes")
     assert [word for word in ("alpha", "bota", "gamma") if blocks(word)] == ["alpha"]
     assert kept(home) == [damaged]

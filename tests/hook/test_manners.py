@@ -61,3 +61,20 @@ def test_the_fast_lane_imports_little(kemory, chat, captured):
     assert (hooks | bridge) - sys.stdlib_module_names == {"kemory"}
     assert not hooks & {"typing", "pathlib", "dataclasses", "subprocess", "hashlib", "socket"}
     assert not bridge & {"inspect", "subprocess", "socket"}
+
+
+@pytest.mark.parametrize("environment", ["embedded", "local"])
+def test_a_turn_in_plain_words_needs_no_pattern(environment, kemory, chat):
+    kemory("remember", "We deploy the billing service on Fridays.")
+    asked = "When do we deploy the billing service?"
+    payload = json.dumps(chat().say(asked).payload() | {"prompt": asked}, default=str)
+    for hook in ("session-start", "prompt", "capture"):
+        loaded = imported(kemory, "--env", environment, "hook", hook, stdin=payload)
+        assert "_sqlite3" in loaded and not loaded & {"re", "json", "enum", "datetime"}
+
+
+def test_damaged_settings_do_not_cost_the_brief(kemory, home):
+    kemory("remember", "Answers are short.")
+    (home / ".kemory/config.json").write_text('{"toolsets": "te')
+    told = kemory("hook", "session-start", "--agent", "text", stdin='{"session_id": "a"}').stdout
+    assert "Answers are short." in told and "config.json is not valid JSON" in told

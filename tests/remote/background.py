@@ -22,7 +22,17 @@ def _children(home):
 
 
 def settle(home):
-    eventually(lambda: not children(home), seconds=130)
+    eventually(lambda: not (_any_is_starting() or children(home)), seconds=130)
+
+
+def _any_is_starting():
+    """In the midst of exec, a process has no command line to be known by."""
+    ours = psutil.process_iter(["name", "cmdline", "status"], ad_value="gone")
+    return any(
+        process.info["cmdline"] == [] and process.info["name"].startswith(("python", "kemory"))
+        for process in ours
+        if process.info["status"] != psutil.STATUS_ZOMBIE
+    )
 
 
 def kill_children(home):

@@ -195,6 +195,13 @@ def test_a_pattern_that_no_longer_compiles_stops_no_other(enforce, blocks, home)
     assert blocks("git push --force x") and blocks("git x") and not blocks("ls")
 
 
+def test_it_needs_no_environment(enforce, kemory, put):
+    enforce()
+    put(".kemory/environments.json", "{")
+    stdin = json.dumps({"tool_name": "Bash", "tool_input": FORCE})
+    assert "deny" in kemory("--env", "team", "hook", "guard", stdin=stdin).stdout
+
+
 def test_it_imports_little_and_opens_no_vault(enforce, kemory):
     enforce()
     stdin = json.dumps({"tool_name": "Bash", "tool_input": FORCE})

@@ -12,7 +12,8 @@ from kemory.auth import environments
 from kemory.connect.doctor.findings import Context, Finding, Repair, failed
 from kemory.connect.locations import tilde
 from kemory.errors import MEND, KemoryError
-from kemory.toolsets.rules import sources, verified
+from kemory.paths import VERIFIED_RULES
+from kemory.toolsets.rules import verified
 
 Salvage = Callable[[str], tuple[object, list[str]]]  # The new content, and the names in it.
 _MEMBER = re.compile(r'"([\w.-]+)"\s*:\s*')
@@ -27,11 +28,9 @@ def settings(_: Context) -> Iterator[Finding]:
 
 
 def rules(_: Context) -> Iterator[Finding]:
-    file = paths.state(verified.FILE)
-    try:
-        verified.everywhere()
-    except KemoryError:
-        detail = f"{tilde(file)} is damaged, so no rule blocks."
+    file = paths.state(VERIFIED_RULES)
+    if fault := verified.read().fault:
+        detail = fault.replace(file, tilde(file)).partition(" Run `")[0]
         yield failed("verified rules", detail, _repair(file, _rules))
 
 
@@ -66,26 +65,16 @@ def _environments(text: str) -> tuple[object, list[str]]:
     return found, list(found)
 
 
-def _rules(text: str) -> tuple[object, list[str]]:
-    """Only those that still are what the user verified."""
-    found = [
-        rule
-        for _, rule in _values(text, re.compile(r'()(?=\{\s*"(?!rules"))'))
-        if verified.is_whole(rule) and rule["digest"] == sources.digest(rule)
-    ]
-    retired = dict(_members(text)).get("retired")
-    content = {"rules": found, "retired": retired if isinstance(retired, list) else []}
-    return content, [f"rule {rule['id'][:8]}" for rule in found]
+def _rules(_: str) -> tuple[object, list[str]]:
+    found = verified.read()
+    content = {"rules": found.rules, "retired": found.retired}
+    return content, [f"rule {rule['id'][:8]}" for rule in found.rules]
 
 
 def _members(text: str) -> Iterator[tuple[str, Any]]:
-    return _values(text, _MEMBER)
-
-
-def _values(text: str, before: re.Pattern[str]) -> Iterator[tuple[str, Any]]:
-    """Each whole JSON value that follows a match, with the match's group."""
+    """Each name that has a whole JSON value, with that value."""
     at = 0
-    while match := before.search(text, at):
+    while match := _MEMBER.search(text, at):
         try:
             value, at = json.JSONDecoder().raw_decode(text, match.end())
         except (ValueError, RecursionError):

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from kemory import toolsets
 from kemory.auth import own_servers
 from kemory.connect.doctor.findings import Context, Finding
+from kemory.toolsets import catalog
 
 
 def whereabouts(context: Context) -> Iterator[Finding]:
     environment = context.environment
-    if not (environment and (names := toolsets.enabled())):
+    if not (environment and (names := catalog.enabled())):
         return
     where = f"their data is in the {environment.name} vault"
     if not (environment.is_embedded or own_servers.serves(environment)):

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Callable
 from datetime import datetime, timedelta
 from functools import lru_cache
 from json import JSONEncoder, loads
@@ -17,14 +18,14 @@ from kemory.vault.remote_import import CARRIED
 _LABELS = ("namespace", "content_type", "visibility", "team_id", "session_id")
 _TIMES = ("occurred_at", "created_at", "updated_at", "expires_at")
 _COUNTS = ("rated_up", "rated_down", "version", "ttl_seconds")
-_WORD = r"[a-z][a-z0-9_-]{0,39}"
-_SHAPES = {
-    "memory_id": (re.compile(naming.WHOLE_ID), "a UUID"),
-    "superseded_by": (re.compile(naming.WHOLE_ID), "a UUID"),
-    "kind": (re.compile(_WORD), "one short word"),
-    "event_type": (re.compile(_WORD), "one short word"),
+_WORD = re.compile(r"[a-z][a-z0-9_-]{0,39}")
+_SHAPES: dict[str, tuple[Callable[[str], object], str]] = {
+    "memory_id": (naming.is_whole_id, "a UUID"),
+    "superseded_by": (naming.is_whole_id, "a UUID"),
+    "kind": (_WORD.fullmatch, "one short word"),
+    "event_type": (_WORD.fullmatch, "one short word"),
     "status": (
-        re.compile("active|expired|superseded|forgotten"),
+        re.compile("active|expired|superseded|forgotten").fullmatch,
         "active, expired, superseded or forgotten",
     ),
 }
@@ -187,8 +188,8 @@ def _value(name: str, value: Any) -> Any:
         if not isinstance(value, bool):
             raise UsageError("pinned must be true or false.")
         return value
-    shape, wanted = _SHAPES[name]
-    if not isinstance(value, str) or not shape.fullmatch(value.lower()):
+    fits, wanted = _SHAPES[name]
+    if not isinstance(value, str) or not fits(value.lower()):
         raise UsageError(f"The {name} must be {wanted}.")
     return value.lower()
 

@@ -9,7 +9,7 @@ import re
 
 from kemory import flags
 from kemory.errors import UsageError
-from kemory.toolsets.rules import verified
+from kemory.paths import VERIFIED_RULES
 
 _MAX_DEPTH = 6
 _OPEN_TO_AGENTS = ("add", "list", "show", "test")
@@ -39,7 +39,7 @@ def is_attempt(command: str, rule_ids: list[str], depth: int = 0) -> bool:
             if _writes_verified(first, words):
                 return True
             continue
-        if any(verified.FILE in word for word in words):
+        if any(VERIFIED_RULES in word for word in words):
             return True
         plain = [_unquoted(word) for word in words]
         starts = [at for at, word in enumerate(words) if _program(word) == "kemory"]
@@ -83,7 +83,7 @@ def _is_forbidden(arguments: list[str], rule_ids: list[str]) -> bool:
 
 def _writes_verified(program: str, words: list[str]) -> bool:
     return any(
-        verified.FILE in word and (program in ("tee", "sed") or ">" in before[-1:] + word[:2])
+        VERIFIED_RULES in word and (program in ("tee", "sed") or ">" in before[-1:] + word[:2])
         for before, word in zip(["", *words], words, strict=False)
     )
 

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from kemory import text
-from kemory.toolsets.rules import matching, verified
+from kemory.paths import VERIFIED_RULES
+from kemory.toolsets.rules import matching
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -27,7 +28,7 @@ def judge(
             return _by(rule)
     for path in dict.fromkeys(text.well_formed(path) for path in paths):
         if any(
-            one.lower().endswith(f"/{verified.FILE}") for one in matching.resolved(folder, path)
+            one.lower().endswith(f"/{VERIFIED_RULES}") for one in matching.resolved(folder, path)
         ):
             return {"rule_id": None, "reason": FOR_PEOPLE}
         if rule := matching.for_path(rules, project, folder, path):
@@ -38,7 +39,7 @@ def judge(
 def _tampers(command: str, rules: list[Json]) -> bool:
     bare = command.lower().replace("'", "").replace('"', "").replace("\\", "")
     verbs = ("rules", "forget", "edit", "disconnect", "uninstall", "apply")
-    if not (verified.FILE in bare or ("kemory" in bare and any(verb in bare for verb in verbs))):
+    if not (VERIFIED_RULES in bare or ("kemory" in bare and any(verb in bare for verb in verbs))):
         return False  # Most commands, without compiling the shell's syntax.
     from kemory.toolsets.rules import tampering
 

@@ -16,7 +16,6 @@ if TYPE_CHECKING:
     from kemory.project import Project
     from kemory.vault.interface import Json
 
-FILE = "verified-rules.json"
 _FIELDS: dict[str, type] = {
     **dict.fromkeys(("id", "text", "on", "deny", "root", "digest"), str),
     **dict.fromkeys(("must_fail", "must_pass", "keys", "needs"), list),
@@ -34,7 +33,7 @@ class Verified:
 
 
 def read() -> Verified:
-    path = paths.state(FILE)
+    path = paths.state(paths.VERIFIED_RULES)
     try:
         with open(path, encoding="utf-8", errors="replace") as file:
             written = file.read().removeprefix("\ufeff")
@@ -52,21 +51,6 @@ def read() -> Verified:
     from kemory.toolsets.rules import recovery
 
     return recovery.of(path, written)
-
-
-def whole() -> Verified:
-    """For a caller that must not go on with a part."""
-    if (found := read()).fault:
-        raise KemoryError(found.fault)
-    return found
-
-
-def everywhere() -> list[Json]:
-    return whole().rules
-
-
-def retired() -> list[str]:
-    return whole().retired
 
 
 def exist() -> bool:
@@ -106,8 +90,9 @@ def _put(rule_id: str, rule: Json | None) -> None:
     from kemory import files
 
     with filelock.FileLock(os.path.join(paths.private_folder("locks"), "rules")):
-        old = whole()
+        if (old := read()).fault:
+            raise KemoryError(old.fault)
         rules = [other for other in old.rules if other["id"] != rule_id]
         ended = [other for other in old.retired if other != rule_id]
         new = {"rules": rules + ([rule] if rule else []), "retired": ended + [rule_id] * (not rule)}
-        files.write_atomic(paths.state(FILE), quick_json.dumps(new).encode())
+        files.write_atomic(paths.state(paths.VERIFIED_RULES), quick_json.dumps(new).encode())
