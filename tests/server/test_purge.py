@@ -80,6 +80,31 @@ def test_others_write_during_a_purge_which_leaves_no_word(
         assert found(vault, "keep") == ["Keep this"] and found(vault, "w1499x19")
 
 
+@pytest.mark.parametrize("pages_at_once", [2, 100])
+@pytest.mark.parametrize(
+    "history",
+    [
+        [2000, 3, None, None, 2000, None],
+        [2000, None, 700, None, 2000, 700, None, None, 2000, 3, 700, None],
+    ],
+)
+def test_no_word_stays_however_the_index_has_grown(store, monkeypatch, history, pages_at_once):
+    """A number stores so many words, and None purges the newest memory."""
+    monkeypatch.setattr(database, "_PAGES_AT_ONCE", pages_at_once)
+    kept = []
+    with vault_of(store, "o") as vault:
+        for number, size in enumerate(history):
+            if size:
+                filler = " ".join(f"w{number}y{n}" for n in range(size))
+                stored = vault.store({"content": f"z{number}zquokka{number}x {filler}"})
+                kept.append((stored["memory_id"], f"quokka{number}x".encode()))
+            else:
+                memory_id, word = kept.pop()
+                vault.purge(memory_id)
+                pages = vault.database.run("SELECT block FROM search_index_data")
+                assert not any(word in page for (page,) in pages), number
+
+
 def test_a_purge_that_a_reader_hinders_is_not_acknowledged(store, path, monkeypatch):
     monkeypatch.setattr(database, "LOCK_WAIT_SECONDS", 0)
     with vault_of(store, "o") as vault, closing(sqlite3.connect(path)) as reader:
