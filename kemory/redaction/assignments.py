@@ -70,7 +70,7 @@ def _value(text: str, start: int, end: int, strength: int) -> Found:
         return _string(text, text.find("(", at) + 1, strength, wordy=True)
     fallback = skip(text, at, ") ", 4)
     if text.startswith(("||", "??", "?:", "or "), fallback):
-        return _string(text, fallback + 2, strength, wordy=name.isupper())
+        return _string(text, fallback + 2, strength, wordy=name.rpartition(".")[2].isupper())
     if at == closed:
         return None
     if name.startswith("-"):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from kemory.redaction.scanning import fold, long_runs, table
+from kemory.redaction.scanning import fold, long_runs, mixed_words, table
 
 FOREIGN_PASSWORDS = (
     *table("""passwort kennwort contraseña contrasena senha wachtwoord lösenord adgangskode passord
@@ -19,6 +19,7 @@ NAME_TRIGGERS = (
     *FOREIGN_PASSWORDS,
     *FOREIGN_KEYS,
 )  # fmt: skip
+LOGIN_WORDS = table("user username account login admin root")
 
 # What a URL's secret path follows.
 WEBHOOKS = table("""hooks.slack.com/ /webhooks/ /webhook/ /webhookb2/ /hooks/catch/ /with/key/
@@ -66,6 +67,7 @@ POSITIONS = (
     (("with password", "encrypted password", "login password"), False, r" (?=['\"])"),
     (("set password for ",), True, r"\S+ = (?:password\()?"),
     (("machine ",), True, r"\S+\s+(?:login \S+\s+)?password\s+"),
+    (("wifi connect ",), True, r"[^\n]+? password "),
     (("requirepass", "masterauth"), True, r" +(?=\S+\s*(?:\r?\n|$))"),
     (("htpasswd -",), True, r"\w*b\w* (?:\S+ ){1,2}(?=\S+(?:\r?\n|$))"),
     (("htpasswd -",), False, r"\w*b\w* (?:\S+ ){1,2}?(?=\S*\d)"),
@@ -112,10 +114,13 @@ def scan(text: str, wary: bool) -> list[tuple[int, int, str]]:
     has_userinfo = "@" in text and any(map(holds, ("://", ":\\/", "@tcp(", "@unix(")))
     has_table = "\n" in text and any(map(holds, _COLUMN_TRIGGERS))
     has_long_run = any(long_runs(text, 17))
+    has_name = any(map(holds, NAME_TRIGGERS))
+    may_tell = wary and (has_name or " " not in text.strip() or any(map(holds, LOGIN_WORDS)))
     suspects = (
         ("blocks", "key-block", any(map(holds, _BLOCK_TRIGGERS))),
         ("vendors", "vendor", has_long_run),
         ("unnamed", "unnamed", wary and has_long_run and any(long_runs(text, 24))),
+        ("nearby", "unnamed", may_tell and any(mixed_words(text))),
         ("web", "web", has_userinfo or any(map(holds, _WEB_TRIGGERS))),
         (
             "commands",
@@ -124,7 +129,7 @@ def scan(text: str, wary: bool) -> list[tuple[int, int, str]]:
         ),
         ("positions", "position", any(map(holds, _POSITION_TRIGGERS))),
         ("records", "record", "kind: secret" in folded or "kty" in folded or has_table),
-        ("assignments", "named", any(map(holds, NAME_TRIGGERS))),
+        ("assignments", "named", has_name),
     )
     found = []
     for module, family, is_suspected in suspects:

@@ -24,9 +24,9 @@ _ENDINGS = (
 )  # fmt: skip
 _WORDS = {
     **dict.fromkeys(table("pass pwd pw psk pin"), PASSWORD),
-    **dict.fromkeys(table("creds cred jwt pepper otp totp"), TOKEN),
-    **dict.fromkeys(table("""auth authorization bearer sig signature salt session sid cookie keys
-        tokens secrets seed license hmac pat"""), HINT),
+    **dict.fromkeys(table("creds cred jwt otp totp"), TOKEN),
+    **dict.fromkeys(table("""auth authorization bearer sig signature salt pepper session sid cookie
+        keys tokens secrets seed license hmac pat"""), HINT),
 }  # fmt: skip
 _QUALIFIED = {
     "key": (SECRET, table("""api secret access private master encryption signing auth app client
@@ -98,9 +98,13 @@ def rank(name: str, previous: str = "") -> int:
     return NONE
 
 
-def is_harmless(word: str) -> bool:
-    """Whether this word, before a random value, says that it is no secret."""
-    return word in _HARMLESS
+def explains(before: str, count: int = 3) -> bool:
+    """Whether the last words before a random value call it an id, a checksum or the like."""
+    return not _HARMLESS.isdisjoint(line_words(before)[-count:])
+
+
+def line_words(line: str) -> list[str]:
+    return words("".join(char if char.isalnum() else " " for char in line))
 
 
 def _is_noun(word: str) -> bool:

@@ -5,24 +5,20 @@ from __future__ import annotations
 from kemory.redaction import MARK, values
 from kemory.redaction.names import HINT, PASSWORD, SECRET, TOKEN
 from kemory.redaction.randomness import looks_random
-from kemory.redaction.scanning import DIGITS, LOWER, line_before, skip, table
+from kemory.redaction.scanning import DIGITS, LOWER, SYMBOLS, line_before, skip, table
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     Found = tuple[int, int] | None
 
 # Words after which the value comes.
-_LINKS = frozenset(table("""is was to be as now it's its 's ’s - – — -> => → = : | ist lautet es est
+_LINKS = frozenset(table("""is was to be as now it's its s ’s - – — -> => → = : | ist lautet es est
     è é e är er jest je это use try using reads still just simply currently actually
     probably"""))  # fmt: skip
 # Words that announce an identifier, so that what follows is not the secret.
 _OTHER_THINGS = frozenset(table("""id commit sha hash digest fingerprint request trace order version
     branch file pod build issue ticket pr revision uuid checksum address contract
     manager library policy algorithm"""))  # fmt: skip
-# Names of technology that mix letters and digits as passwords do.
-_JARGON = table("""sha md5 base argon pbkdf aes rsa utf oauth ed25519 x509 pkcs hs256 rs256
-    es256 2fa bcrypt http tls ssl ipv win python node v1 v2 v3 i18n a11y k8s ec2 s3 e2e auth0
-    1password rfc iso cve- wpa ntlm int uint latin ascii fido log4j""")  # fmt: skip
 _PARTICLES = "是为為はをが：:＝=은는이가 \t"
 _LEADS = (" as the ", " as my ", " as your ", " as a ", " as ", " is the ", " is my ", " is our ",
           " for the ")  # fmt: skip
@@ -31,8 +27,9 @@ _MOST_WORDS = 9
 _STATES = table("""correct secure insecure strong unsafe secret public private random unique simple
     complex plaintext cleartext absent present broken stolen forgotten written chosen common
     enough stale corrupt garbage rubbish there below above inside before again too long
-    short weak better unclear bogus legit compliant complete incomplete obsolete current""")
-_ADJECTIVE_ENDINGS = table("ed ing ly ble ive ent ant ary ory ous ful less al ic ere er est")
+    short weak better unclear bogus legit compliant complete incomplete obsolete current
+    longer shorter stronger weaker older newer easier harder safer simpler latest whatever""")
+_ADJECTIVE_ENDINGS = table("ed ing ly ble ive ent ant ary ory ous ful less al ic ere")
 
 
 def near(text: str, start: int, end: int, strength: int) -> Found:
@@ -44,25 +41,34 @@ def near(text: str, start: int, end: int, strength: int) -> Found:
 
 
 def spelled_out(text: str, start: int, end: int, strength: int) -> Found:
-    """A password that is only words: a recovery phrase, an app password, or one plain word."""
-    if strength < PASSWORD or not text.startswith((" is", ":", "=", " ="), end):
+    """A password with no odd shape: a recovery phrase, an app password, a word or a number."""
+    if strength < PASSWORD:
         return None
-    at = skip(text, end + 3 * text.startswith(" is", end), " :=")
-    run = text[at : skip(text, at, LOWER + " ")].rstrip()
+    name, before = text[start:end].lower(), line_before(text, start).lower()
+    is_told = text.startswith(" is ", end) or (text[end : end + 1] == " " and _names_user(before))
+    if not (is_told or text.startswith((":", "=", " ="), end)):
+        return None
+    at = skip(text, end + 3 * text.startswith(" is ", end), " :=")
+    run = text[at : max(skip(text, at, LOWER + " "), skip(text, at, DIGITS))].rstrip()
     stop = at + len(run)
-    parts, name = run.split(" "), text[start:end].lower()
+    parts = run.split(" ")
     if len(parts) >= 4 and {len(part) for part in parts[:4]} == {4}:
-        return (at, at + 19) if "app" in line_before(text, start)[-16:].lower() else None
+        return (at, at + 19) if "app" in before[-16:] else None
     if text[stop : stop + 2].strip(" \r")[:1] not in ("", "\n", ".", ",", "!"):
         return None
     if len(parts) >= 4 and ("phrase" in name or "mnemonic" in name):
         is_phrase = len(parts) >= 12 or not any(part in values.ORDINARY for part in parts)
         return (at, stop) if is_phrase else None
-    is_told = len(parts) == 1 and name == "password" and text.startswith(" is ", end)
-    is_attribute = text[stop : stop + 2].lstrip(".").isalpha()
-    if is_told and not is_attribute and len(run) > 5 and not _describes(run):
-        return at, stop
-    return None
+    if not is_told or len(parts) > 1 or text[stop : stop + 2].lstrip(".!").isalnum():
+        return None
+    is_word = name == "password" and len(run) > 5 and not _describes(run)
+    return (at, stop) if is_word or (run.isdigit() and len(run) >= 4) else None
+
+
+def _names_user(before: str) -> bool:
+    """In "user pi and password …", what follows is a value just as "pi" is."""
+    label, user, link = ["", "", "", *before.replace(",", " and").split()][-3:]
+    return label in ("user", "username") and link == "and" and user not in values.ORDINARY
 
 
 def _describes(word: str) -> bool:
@@ -128,17 +134,13 @@ def _candidate(text: str, at: int, strength: int, *, linked: bool) -> Found:
     value = text[start:end]
     if len(value) < 4 or " " in value or values.is_placeholder(value) or values.is_location(value):
         return None
+    if values.is_jargon(value):
+        return None
     if values.is_opaque(value):
         is_id = strength == HINT and not linked and (len(value) < 20 or values.is_label(value))
         return None if is_id else values.secret_at(text, at, HINT)
-    if (
-        strength < SECRET
-        or value.lower().startswith(_JARGON)
-        or values.is_code(value, literal=False)
-    ):
+    if strength < SECRET or values.is_code(value, literal=False):
         return None
-    if value.isdigit():
-        return (start, end) if linked and strength == PASSWORD else None
     return (start, end) if _is_made_up(value, strength) else None
 
 
@@ -153,6 +155,6 @@ def _is_made_up(value: str, strength: int) -> bool:
         return False
     if any(char in DIGITS for char in value):
         return True
-    return any(char in "!@#$%^&*" for char in value.strip("!*")) or (
+    return any(char in SYMBOLS for char in value.strip("!*")) or (
         len(value) >= 12 and not (value.islower() or value.isupper()) and looks_random(value)
     )

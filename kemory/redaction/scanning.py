@@ -12,6 +12,7 @@ DIGITS = "0123456789"
 LOWER = "abcdefghijklmnopqrstuvwxyz"
 UPPER = LOWER.upper()
 ALNUM = LOWER + UPPER + DIGITS
+SYMBOLS = "!@#$%^&*"
 BLANK = " \t\xa0"
 QUOTES = "\"'`"
 # How far a family looks around a trigger before it decides. This bound keeps time linear.
@@ -68,13 +69,21 @@ def line_before(text: str, at: int) -> str:
 
 
 _TOKEN_CHARS = ALNUM + "_-.+/=:$~|"
-_TOKEN_MASK = bytes.maketrans(_TOKEN_CHARS.encode(), b"x" * len(_TOKEN_CHARS))
 
 
-def long_runs(text: str, length: int) -> Spans:
-    """Runs of at least `length` of the characters that tokens are made of."""
-    mask = text.encode("ascii", "replace").translate(_TOKEN_MASK)
+def long_runs(text: str, length: int, chars: str = _TOKEN_CHARS) -> Spans:
+    """Runs of at least `length` of `chars`, by default those that tokens are made of."""
+    to_x = bytes.maketrans(chars.encode(), b"x" * len(chars))
+    mask = text.encode("ascii", "replace").translate(to_x)
     run, end = b"x" * length, 0
     while (start := mask.find(run, end)) >= 0:
-        end = skip_all(text, start, _TOKEN_CHARS)
+        end = skip_all(text, start, chars)
         yield start, end
+
+
+def mixed_words(text: str) -> Spans:
+    """Words of eight characters or more that hold both letters and digits."""
+    for start, end in long_runs(text, 8, ALNUM + SYMBOLS + "_-.+/="):
+        word = text[start:end].rstrip(".")
+        if any(map(str.isdigit, word)) and any(map(str.isalpha, word)):
+            yield start, start + len(word)

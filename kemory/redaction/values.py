@@ -32,6 +32,10 @@ _STAND_INS = table("""your example placeholder changeme change_me change-me repl
 _REFERENCES = table("""${ $( {{ #{ %( %{ {% <% @{ (( arn: op:// vault: env: ssm: file: ref+ ENC[
     secret:// projects/ sha256- sha512- pk_live_ pk_test_ ssh-rsa ssh-ed25519 urn: !vault !secret
     !ref required| nullable| id=""")  # fmt: skip
+# Names of technology that mix letters and digits as passwords do.
+_JARGON = table("""sha md5 base argon pbkdf aes rsa utf oauth ed25519 x509 pkcs hs256 rs256
+    es256 2fa bcrypt http tls ssl ipv win windows python node v1 v2 v3 i18n a11y k8s ec2 s3 e2e
+    auth0 1password rfc iso cve wpa ntlm int uint latin ascii fido log4j""")  # fmt: skip
 _GRAPHQL_TYPES = table("String! Int! Boolean! Float!")
 _FOLDERS = table("src uploads data logs images assets files tmp public users reports exports")
 _FILE_TYPES = table(""".pem .key .crt .json .txt .yml .yaml .toml .env .p12 .pfx .jks .pub .js .ts
@@ -171,6 +175,15 @@ def _is_variable(name: str) -> bool:
     return not looks_random(name) if len(name) > 8 else name.rstrip(DIGITS).isalpha()
 
 
+def is_jargon(value: str) -> bool:
+    """As `win11` and `PBKDF2-HMAC-SHA256` are, and `Winter24` is not."""
+    lower = value.lower()
+    return max(map(len, lower.split("-"))) < 16 and any(
+        lower.startswith(head) and not lower[len(head) - 1 : len(head) + 1].isalpha()
+        for head in _JARGON
+    )
+
+
 def is_label(value: str) -> bool:
     """A UUID, or words and then a hash, as name a row or a cache entry."""
     head, *rest = value.partition('"')[0].split("-")
@@ -229,11 +242,16 @@ def _is_chosen_word(value: str, strength: int) -> bool:
     parts = words(value)
     if all(part in ORDINARY for part in parts) or value.strip("_-.") != value:
         return False
-    if rank(value) or any(rank(part) >= SECRET for part in parts):
+    if _is_telling(rank(value), parts) or any(rank(part) >= SECRET for part in parts):
         return parts[0] in ("my", "super", "top", "very") and strength >= SECRET
     if "." in value or (value.isupper() and "_" in value) or not value.isascii():
         return False
     return strength == PASSWORD or len(value) >= 8
+
+
+def _is_telling(strength: int, parts: list[str]) -> bool:
+    """Among four words or more, "salt" or "cookie" may well be chance."""
+    return strength > HINT or (strength == HINT and len(parts) < 4)
 
 
 def _is_passphrase(value: str, strength: int) -> bool:
@@ -241,7 +259,7 @@ def _is_passphrase(value: str, strength: int) -> bool:
     parts = value.lower().split()
     if parts[0] in ("bearer", "basic", "token") or strength < SECRET or "\n" in value:
         return False
-    if any(rank(part.strip(":,!?")) for part in parts) and len(parts) < 12:
+    if any(_is_telling(rank(part.strip(":,!?")), parts) for part in parts) and len(parts) < 12:
         return False
     if value.endswith((".", ":", "?")) or value[0] in "%(":
         return False

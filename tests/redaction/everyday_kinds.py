@@ -60,6 +60,14 @@ SECRETS = {
     "prose-sentence-after": "I made a new API key. It is «<<alnum:36>>»",
     "korean": "비밀번호는 «<<pw:12>>» 입니다",
     "portuguese": "a senha do banco é «<<pw:12>>»",
+    "starts-as-jargon": "the db password is «<<=Winter|Shadow|Baseball|Intern>><<digits:4>>»",
+    "prose-contraction": "the wifi password's «<<pw:12>>» btw",
+    "prose-number": "The <<=PIN|password>> is «<<digits:6>>».",
+    "prose-word-in-er": "the password is «<<word:7>>er»",
+    "prose-user-and-word": "ssh in with user pi and password «<<word:9>>p»",
+    "nmcli-word": "nmcli dev wifi connect Home password «<<word:10>>»",
+    "fallback-words": "secret = process.env.JWT_SECRET || '«<<word:6>>-<<word:6>>-<<word:6>>»';",
+    "passphrase-with-hint": 'passphrase = "«<<word:6>> <<word:6>> <<word:6>> <<=salt|pepper>>»"',
     "chinese-apart": "密码改成了«<<pw:12>>»",
 }
 
@@ -113,5 +121,10 @@ HARMLESS = {
     "mysql-port": "mysql -h db -P 3306 -u app -p",
     "login-then-mkdir": "after login run mkdir -p build2/out",
     "login-provider": "log in with Google and Auth0",
+    "password-algorithm": "the password should be <<=PBKDF2-HMAC-SHA256|argon2id|base64url>>",
+    "password-length": "The password is 1024 bytes long, and the password is longer.",
+    "user-and-password": "add the user name and password fields",
+    "mangled-name": "_ZN4core3fmt9Formatter3pad17h<<hex:16>>E is in the backtrace",
+    "handle": "Fix the root model by [@MariaLopez21](https://example.com)",
     "pytest": "tests/test_token.py::test_password_v2 PASSED",
 }

@@ -40,6 +40,14 @@ def test_harmless_text_is_untouched(kind):
         "Try `«Zq7<<url:40>>»` instead, the old one expired.",
         "and «X9y<<b64:40>>=».",
         "MAILER=«K4m<<alnum:21>>»\nPORT=80",
+        "cipher = Fernet(b'«d4_Xy<<alnum:38>>=»')",
+        "«<<alnum:4>>!Kq7<<alnum:4>>^x»",
+        "`«<<hex:32>>»`",
+        "«<<uuid:4>>» <- that's the api key",
+        "try this one «<<hex:40>>» and tell me if it authenticates",
+        "test account: qa@example.com «Tr<<word:6>><<digits:2>>»",
+        "net use Z: /user:bob «Tr<<word:6>><<digits:2>>#»",
+        "INSERT INTO people (email, password) VALUES ('a@example.com', '«Tr<<word:6>>42»');",
         "client = Client('«Q2w<<alnum:45>>»')",
     ],
 )
@@ -164,9 +172,11 @@ def test_data_is_redacted_by_content_and_by_name():
     assert json.dumps(data) == original
 
 
-def test_an_ordinary_prompt_loads_no_family():
+@pytest.mark.parametrize("prompt", ["Tidy the user page.", "yes", "Move to python3.12 now"])
+def test_an_ordinary_prompt_loads_no_family(prompt):
     code = (
-        "import sys; from kemory.redaction import redact; redact('Tidy the billing module.');"
+        "import sys; sys.modules['re'] = None; from kemory.redaction import redact;"
+        f"redact({prompt!r}, wary=True);"
         "print(*sorted(name for name in sys.modules if name.startswith('kemory.redaction.')))"
     )
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
