@@ -120,31 +120,52 @@ def test_ctrl_c_between_two_files_leaves_none_changed_or_a_way_back(shop, monkey
     assert shop.snapshot() == before
 
 
+def kept(home):
+    folders = ("patches", "backups", "locks", "undo")
+    return {path for folder in folders for path in (home / ".kemory" / folder).glob("*")}
+
+
+def patch_in(shop, root):
+    os.chdir(root)
+    shop.root = root
+    shop.put("cart.py", CART)
+    shop.plan(DISCOUNT, NEW)
+    shop.apply()
+
+
 def test_what_was_kept_for_a_deleted_checkout_goes_after_a_month(shop, home, make_repo):
-    def kept():
-        folders = ("patches", "backups", "locks", "undo")
-        return {path for folder in folders for path in (home / ".kemory" / folder).glob("*")}
-
-    def plan_in(root):
-        os.chdir(root)
-        shop.root = root
-        shop.put("cart.py", CART)
-        shop.plan(DISCOUNT, NEW)
-
-    first, second = shop.root, make_repo("second")
-    plan_in(first)
-    shop.apply()
-    of_the_first = kept()
-    plan_in(second)
-    shop.apply()
-    of_the_second = kept() - of_the_first
+    patch_in(shop, first := shop.root)
+    of_the_first = kept(home)
+    patch_in(shop, make_repo("second"))
+    of_the_second = kept(home) - of_the_first
     shutil.rmtree(first)
-    plan_in(make_repo("third"))
-    assert of_the_first <= kept()
-    for path in kept():
+    patch_in(shop, make_repo("third"))
+    assert of_the_first <= kept(home)
+    for path in kept(home):
         os.utime(path, (0, 0))
-    plan_in(make_repo("fourth"))
-    assert not of_the_first & kept() and of_the_second <= kept()
+    patch_in(shop, make_repo("fourth"))
+    assert not of_the_first & kept(home) and of_the_second <= kept(home)
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs a second file system")
+def test_an_old_patch_on_an_unplugged_drive_can_still_be_undone(shop, home, make_repo):
+    patch_in(shop, root := make_repo("drive/shop"))
+    for path in kept(home):
+        os.utime(path, (0, 0))
+    drive, away = root.parent, root.parent.rename(home / "away")
+    drive.symlink_to("/dev")  # As after an unmount, another file system shows in its place.
+    patch_in(shop, make_repo("other"))
+    drive.unlink()
+    away.rename(drive)
+    os.chdir(root)
+    shop.apply("--undo")
+    assert (root / "cart.py").read_text() == CART
+
+
+def test_a_purge_leaves_nothing_of_a_patch(shop, home):
+    patch_in(shop, shop.root)
+    shop.run("uninstall", "--purge", "--yes")
+    assert not kept(home)
 
 
 def test_an_apply_that_was_killed_can_be_undone(shop):
