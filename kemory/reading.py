@@ -21,14 +21,19 @@ _KEY_PART = r"""(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')"""
 _LONG_KEY = rf"(?m)(?:^|[{{,])[ \t\[]*+(?:{_KEY_PART}[ \t]*+\.[ \t]*+){{{MAX_KEY_PARTS}}}"
 
 
+def encoding(start: bytes) -> str:
+    """UTF-8, or the UTF-16 that PowerShell's `>` writes. Only a byte order mark tells."""
+    return "utf-16" if start.startswith((BOM_LE, BOM_BE)) else "utf-8-sig"
+
+
 def text(path: str | os.PathLike[str], limit: int = MAX_BYTES) -> str:
-    """UTF-8, or the UTF-16 that PowerShell's `>` writes. Lines end in a newline alone."""
+    """Lines end in a newline alone."""
     with open(path, "rb") as file:
         raw = file.read(limit + 1)
     if len(raw) > limit:
         raise ValueError(f"It has more than {limit:,} bytes")
-    try:
-        source = raw.decode("utf-16" if raw.startswith((BOM_LE, BOM_BE)) else "utf-8")
+    try:  # The codec that drops the mark would cost every hook an import.
+        source = raw.decode(encoding(raw).removesuffix("-sig"))
     except UnicodeDecodeError:
         raise ValueError("It is not UTF-8 text") from None
     return source.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")

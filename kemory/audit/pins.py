@@ -8,6 +8,8 @@ import re
 import tomllib
 from pathlib import Path
 
+from kemory import reading
+
 FILES = re.compile(
     r"(?i)(.*/)?((uv|poetry|pdm|Pipfile)\.lock|pylock\.([^/]+\.)?toml"
     r"|[^/]*(requirements|constraints)[^/]*\.txt|requirements/[^/]+\.txt)"
@@ -19,7 +21,7 @@ _UNFOLLOWED = ("-r", "--requirement", "-e", "--editable")
 def read(file: Path) -> tuple[list[tuple[str, str]], int]:
     """Each (name, version), and how many requirements have no exact version."""
     content = file.read_bytes()
-    text = content.decode(json.detect_encoding(content))
+    text = content.decode(reading.encoding(content))
     if file.name == "Pipfile.lock":
         groups = (json.loads(text).get(group, {}) for group in ("default", "develop"))
         lines = [name + one.get("version", "") for group in groups for name, one in group.items()]

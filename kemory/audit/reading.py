@@ -1,6 +1,5 @@
 """Searching one file of any size, a block at a time."""
 
-import codecs
 import io
 import json
 import re
@@ -11,6 +10,7 @@ from itertools import accumulate
 from pathlib import Path
 from typing import TextIO
 
+from kemory import reading
 from kemory.audit.report import Leak, Scan, Unchecked, shown
 from kemory.redaction import kinds
 from kemory.redaction.kinds import Secret
@@ -37,15 +37,16 @@ def scan_file(scan: Scan, file: Path, source: str, name: str, most_bytes: int = 
             scan.left_out.append(Unchecked(shown(name), "not a plain file"))
             return []
         with file.open("rb") as raw:
-            encoding = _encoding(raw.read(_SNIFFED), is_text=source != "repository")
-            raw.seek(0)
-            if not encoding:
+            stream = io.TextIOWrapper(raw, reading.encoding(raw.peek()), "replace")
+            # Elsewhere all is text, although a crash can leave zeros in a transcript.
+            is_binary = source == "repository" and "\0" in stream.read(_SNIFFED)
+            stream.seek(0)
+            if is_binary:
                 scan.left_out.append(Unchecked(shown(name), "binary"))
             elif most_bytes and status.st_size > most_bytes:
                 reason = f"over {most_bytes >> 20} MB: raise --max-size"
                 scan.unchecked.append(Unchecked(shown(name), reason))
             else:
-                stream = io.TextIOWrapper(raw, encoding, "replace")
                 is_backup = source == "config" and file.suffix == ".bak"  # As in cart.py/1.bak.
                 suffix = (file.parent if is_backup else file).suffix.lower()
                 is_code = bool(_CODE.fullmatch(suffix))
@@ -57,19 +58,6 @@ def scan_file(scan: Scan, file: Path, source: str, name: str, most_bytes: int = 
     except OSError as error:
         scan.unchecked.append(Unchecked(shown(name), error.strerror or "unreadable"))
     return list(leaks)
-
-
-def _encoding(head: bytes, *, is_text: bool) -> str | None:
-    if head.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return "utf-32"
-    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    if b"\0" not in head:
-        return "utf-8-sig"
-    for encoding, high, low in (("utf-16-le", 1, 0), ("utf-16-be", 0, 1)):
-        if head[high::2].count(0) > len(head) / 4 > head[low::2].count(0) * 20:
-            return encoding
-    return "utf-8-sig" if is_text else None  # A crash can leave zeros in a transcript.
 
 
 def _in_text(stream: TextIO, is_code: bool) -> Iterator[tuple[int, Secret]]:

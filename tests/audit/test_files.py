@@ -15,7 +15,9 @@ def test_secrets_are_placed_ranked_and_never_shown(kemory, repo, home):
     write(repo / ".env", f"DEBUG=1\r\nDB_PASSWORD={PASSWORD}\r\n")
     write(repo / "app.py", f'import os\n\nGH = "{TOKEN}"  # neighbour\npassword = read_it()\n')
     write(repo / "a|b.ps1", f'\n$t = "{TOKEN}"', "utf-16")
-    write(repo / "bare.txt", f"token {TOKEN}", "utf-16-le")
+    write(repo / "big-end.txt", f"\ufefftoken {TOKEN}", "utf-16-be")
+    write(repo / "old.txt", f"café {TOKEN}", "cp1252")
+    write(repo / "a.bin", f"\0 {TOKEN}")
     write(repo / f"{TOKEN}.txt", TOKEN)
     write(repo / "tests/test_it.py", f'password = "{PASSWORD}"')
     write(repo / "node_modules/x/index.js", TOKEN)
@@ -28,7 +30,7 @@ def test_secrets_are_placed_ranked_and_never_shown(kemory, repo, home):
     server = {"mcpServers": {"x": {"env": {"API_PASSWORD": PASSWORD}}}}
     write(home / ".cursor/mcp.json", json.dumps(server, indent=1))
     nested = {"arguments": json.dumps({"cmd": f'cd x\nexport DB_PASSWORD="{PASSWORD}"'})}
-    write(home / ".codex/sessions/2026/rollout-1.jsonl", "{}\n" + json.dumps(nested))
+    write(home / ".codex/sessions/2026/rollout-1.jsonl", "\0\0\0\0\n" + json.dumps(nested))
     write(home / ".claude/projects/p/s/subagents/a.jsonl", json.dumps({"text": f"a\t{TOKEN}"}))
 
     forms = ([], ["--markdown"], ["--json", "--fix"])
@@ -39,7 +41,8 @@ def test_secrets_are_placed_ranked_and_never_shown(kemory, repo, home):
         ("app.py", 3, "GitHub token", "tracked"),
         (".env", 2, "password", "ignored"),
         ("a|b.ps1", 2, "GitHub token", "untracked"),
-        ("bare.txt", 1, "GitHub token", "untracked"),
+        ("big-end.txt", 1, "GitHub token", "untracked"),
+        ("old.txt", 1, "GitHub token", "untracked"),
         ("[REDACTED].txt", 1, "GitHub token", "untracked"),
         ("~/.cursor/mcp.json", 5, "password", ""),
         ("~/.codex/sessions/2026/rollout-1.jsonl", 2, "password", ""),

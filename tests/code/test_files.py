@@ -67,11 +67,16 @@ def test_secrets_are_neither_stored_nor_shown_and_lines_keep_their_numbers(repo,
     assert not any(secret[8:30].lower().encode() in stored for secret in (TOKEN, KEY_LINE))
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_files_as_people_save_them(repo, encoding):
     write(repo, {"Old Café.PY": "x = 1\r\n\x0c\r\ndef café():\r\n    pass\r\n".encode(encoding)})
     best = found("café")[0]
     assert (best["symbol"], best["start_line"], best["end_line"]) == ("café", 3, 4)
+
+
+def test_a_byte_that_is_not_utf_8_hides_no_file(repo):
+    write(repo, {"old.py": "# Café\ndef brew():\n    pass\n".encode("cp1252")})
+    assert found("brew")[0]["symbol"] == "brew"
 
 
 @pytest.mark.skipif(not GIT, reason="needs git")

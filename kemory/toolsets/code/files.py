@@ -1,13 +1,12 @@
 """Which of a repository's files may be read, and reading them."""
 
-import codecs
 import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
 
-from kemory import paths, redaction, text
+from kemory import paths, reading, redaction, text
 from kemory.errors import UsageError
 from kemory.project import Project
 from kemory.toolsets.code import folders, ignoring, tracking
@@ -89,11 +88,7 @@ def decoded(content: bytes | None) -> str | None:
     """The text with plain line ends, or None for a binary."""
     if content is None:
         return None
-    is_wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    try:
-        source = content.decode("utf-16" if is_wide else "utf-8-sig")
-    except UnicodeDecodeError:
-        source = content.decode("cp1252", "replace")
+    source = content.decode(reading.encoding(content), "replace")
     return None if "\0" in source else source.replace("\r\n", "\n").replace("\r", "\n")
 
 
