@@ -1,7 +1,6 @@
 """Deleting the plans, undo records and backups of checkouts that are gone."""
 
 import json
-import os
 import shutil
 import time
 from collections.abc import Iterable
