@@ -1,6 +1,7 @@
 """Today's code opens a sample of each stored format whole. A released sample never changes."""
 
 import json
+import os
 import re
 import sqlite3
 from contextlib import closing
@@ -12,10 +13,13 @@ from kemory import config
 from kemory.auth import credentials, environments, os_keyring, sealing
 from kemory.editing import undo
 from kemory.server.store import open_store
+from kemory.toolsets.code import store
+from kemory.toolsets.patching import applying, tidying
 from kemory.toolsets.rules import verified
 from kemory.vault import records, recovery
 from kemory.vault.database import Database
 from tests.conftest import FIXTURES
+from tests.patching.conftest import CART
 from tests.rules.conftest import ask, blocks, cli, put, repo  # noqa: F401
 from tests.server.running import Server
 
@@ -38,10 +42,10 @@ def schema(path):
         return {name: (sql or "").split() for name, sql in listed}
 
 
-def restore(path):
+def restore(path, name=None):
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     with closing(sqlite3.connect(path)) as database:
-        database.executescript(f"BEGIN; {sample(f'{path.stem}.sql')} COMMIT;")
+        database.executescript(f"BEGIN; {sample(name or f'{path.stem}.sql')} COMMIT;")
     return path
 
 
@@ -85,6 +89,17 @@ def test_the_servers_database(home):
     assert rows(path) == before and schema(path) == schema(home / "new.db")
 
 
+def test_a_user_whose_address_was_handed_on(cli, home):  # noqa: F811
+    database = (
+        "--database",
+        str(restore(restore(home / "server.db"), "server-reused-address.sql")),
+    )
+    [kim] = [one for one in cli("server", "users", *database)["items"] if not one["orgs"]]
+    assert kim["email"] == "kim@example.com"
+    back = cli("server", "add-user", "kim.b@example.com", "--restore", kim["user_id"], *database)
+    assert back["user_id"] == kim["user_id"]
+
+
 @pytest.mark.real
 def test_a_server_serves_it(kemory, tmp_path, repo):  # noqa: F811
     with Server(tmp_path / "server", str(restore(tmp_path / "server.db"))) as server:
@@ -119,6 +134,33 @@ def test_an_undo_record(put):  # noqa: F811
     history = undo.History.load(target)
     assert (history.created, len(history.left)) == (False, 2)
     assert history.original.startswith(b"{\n  // Mine.")
+
+
+@pytest.mark.parametrize("number", [3, 4])
+def test_a_code_index_is_brought_up_to_date(number, cli, put, repo):  # noqa: F811
+    restore(Path(store.location(str(repo))), f"code-index-{number}.sql")
+    put("shop/cart.py", CART)
+    assert [one["symbol"] for one in cli("code", "search", "total", "vat")["items"]] == ["total"]
+
+
+def test_a_plan_and_a_patch(put, repo):  # noqa: F811
+    for kind in ("plan", "undo"):
+        put(f".kemory/patches/{undo.state_name(repo)}.{kind}.json", sample(f"patch-{kind}.json"))
+    (repo / "cart.py").write_bytes(CART.replace("sum(prices)", "sum(prices)*2").encode())
+    applying.undo(repo, applying.undoable(repo)[1])
+    assert (repo / "cart.py").read_text() == CART
+    applying.apply(repo, *applying.pending(repo))
+    assert (repo / "cart.py").read_text() == CART.replace("sum(prices)", "0")
+
+
+def test_the_note_of_what_patches_touched(put, home):  # noqa: F811
+    root = home / "deleted"
+    note = json.loads(sample("patch-touched.json"))
+    note |= {"root": str(root), "device": home.stat().st_dev}
+    os.utime(put(f".kemory/patches/{undo.state_name(root)}.touched.json", json.dumps(note)), (0, 0))
+    backup = put(f".kemory/backups/{undo.state_name(root / 'cart.py')}/1.bak", CART)
+    tidying.forget_deleted_checkouts()
+    assert not backup.exists()
 
 
 def test_the_samples_name_no_real_path():
