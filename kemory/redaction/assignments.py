@@ -81,6 +81,8 @@ def _value(text: str, start: int, end: int, strength: int) -> Found:
             strength = min(strength, TOKEN)
         literal = not _runs_on(text, at)
         return values.secret_at(text, at, strength, literal=literal)
+    if strength == PASSWORD and len(names.words(name)) > 1 and text.startswith(("'", '"'), at):
+        return _string(text, at, strength, wordy=True)  # A setting with no operator, as in Gradle.
     before = line_before(text, start).lower().split()
     if before and before[-1] in _DECLARERS and name.isupper():
         return values.secret_at(text, at, strength, literal=before[-1] in ("env", "setx"))
@@ -121,14 +123,17 @@ def _assigned(text: str, start: int, end: int, at: int, strength: int) -> Found:
         close = text.find("}", value, value + REACH)
         inner = text[value + 1 : max(value, close)]
         return (value + 1, close) if values.is_secret(inner, strength, literal=False) else None
-    stops += ";" * in_list
+    in_options = is_tight and before.endswith(",") and "=" in before and "(" not in before
+    stops += ";" * in_list + "," * (in_options and _is_option_next(text, value))
     stop = values.bare(text, value, stops)
     word = text[value:stop]
     ends_line = text[stop : stop + 3].strip(" \r")[:1] in ("", "\n", "#")
     is_entry = (
         ends_line and not before.strip(" \t-") and (operator == ":" or is_tight or not before)
     )
-    is_setting = is_tight and (name.isupper() or name.startswith("-") or in_query or in_list)
+    is_setting = (
+        in_query or in_list or in_options or (is_tight and (name.isupper() or name[0] == "-"))
+    )
     if name.lower() in _AMBIGUOUS and not (is_tight or is_entry or text[stop - 1].isdigit()):
         strength = SECRET if values.quoted(text, value) else TOKEN
     if operator == ":" and (name == "PASS" or (name == "pass" and word.isdigit())):
@@ -142,6 +147,12 @@ def _assigned(text: str, start: int, end: int, at: int, strength: int) -> Found:
         is_word and strength >= SECRET and (is_entry or (is_tight and _is_among_pairs(before)))
     )
     return values.secret_at(text, value, strength, literal=literal, stops=stops)
+
+
+def _is_option_next(text: str, at: int) -> bool:
+    """Whether the first comma starts another `name=value`, and so is no part of this value."""
+    name, equals, _ = text[at : values.bare(text, at)].partition(",")[2].partition("=")
+    return bool(equals) and name.isidentifier() and name.islower()
 
 
 def _is_among_pairs(before: str) -> bool:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from kemory.redaction.scanning import fold, long_runs, mixed_words, table
+from kemory.redaction.scanning import QUOTES, fold, long_runs, mixed_words, table
 
 FOREIGN_PASSWORDS = (
     *table("""passwort kennwort contraseña contrasena senha wachtwoord lösenord adgangskode passord
@@ -14,8 +14,8 @@ FOREIGN_KEYS = table(
     "clave chave chiave clé schlüssel ключ токен 密钥 金鑰 秘钥 令牌 キー トークン 토큰"
 )
 NAME_TRIGGERS = (
-    *table("""pass pw secret token key auth cred sig sess salt pepper psk pin otp jwt mnemonic
-        phrase seed cookie licen hmac _pat sid backup recovery"""),
+    *table("""pass pasw pw secret token key auth cred sig sess salt pepper psk pin otp jwt
+        mnemonic phrase seed cookie licen hmac _pat sid backup recovery"""),
     *FOREIGN_PASSWORDS,
     *FOREIGN_KEYS,
 )  # fmt: skip
@@ -47,7 +47,9 @@ FLAGS = {
 }
 
 _STRING = r"""(?:"[^"\n]*"|'[^'\n]*')"""
+_CODE = r"(?=[\w-]*\d)[\w-]{8,}"
 # (what comes first, whether a bare word there is a secret, the pattern from there to the secret)
+# A pattern with a group says itself what the secret is.
 POSITIONS = (
     (("identified ",), True, r"(?:with \w+ )?(?:by|as) (?:password )?(?=['\"]|\S+;|[^\s`]*\d)"),
     (("convertto-securestring ",), True, r"(?:-\w+ )*"),
@@ -68,6 +70,13 @@ POSITIONS = (
     (("set password for ",), True, r"\S+ = (?:password\()?"),
     (("machine ",), True, r"\S+\s+(?:login \S+\s+)?password\s+"),
     (("wifi connect ",), True, r"[^\n]+? password "),
+    (("snmp-server community ", "rocommunity ", "rwcommunity "), False, ""),
+    (("openssl rand ",), False, r"-\w+ \d+\s*\n(?=\S{16})"),
+    (("rtmp://", "rtmps://"), False, r"(?:[\w.:-]++/){2}(?=[a-z_-]*+\d)([\w-]{20,})"),
+    (("wallet(", "from_key(", "keytoaccount("), False, r"['\"](0x\w{64})"),
+    ((":587 ", ":465 "), False, r"[\w.@+-]+:"),
+    ((".login=",), False, r"(\w{32,})"),
+    (("backup codes", "recovery codes"), False, rf"(?: are)?:?\s+({_CODE}(?:[\s,]+{_CODE})*)"),
     (("requirepass", "masterauth"), True, r" +(?=\S+\s*(?:\r?\n|$))"),
     (("htpasswd -",), True, r"\w*b\w* (?:\S+ ){1,2}(?=\S+(?:\r?\n|$))"),
     (("htpasswd -",), False, r"\w*b\w* (?:\S+ ){1,2}?(?=\S*\d)"),
@@ -77,8 +86,8 @@ POSITIONS = (
     ((":5432:", ":5433:", ":6432:", ":*:"), True, r"(?:[\w*.-]+:){1,2}(?=[^\s:]+(?:\s|$))"),
     (("sqlplus ", "jdbc:oracle:thin:"), False, r"(?:-\w+ )?\w+/"),
     (
-        ("basicauth(", "digestauth(", ".auth(", "auth=(", "auth = (", "login(", "credential(",
-         "credentials(", ".authenticate("),
+        ("basicauth(", "digestauth(", ".auth(", "basic_auth(", "auth=(", "auth = (", "login(",
+         "credential(", "credentials(", ".authenticate("),
         False,
         rf"\s*(?:{_STRING}|[\w.]+),\s*(?=['\"])",
     ),
@@ -107,6 +116,15 @@ _COLUMN_TRIGGERS = (
 )
 
 
+def bare_answer(text: str) -> str:
+    """The one word that `text` gives, as in reply to a question, or nothing."""
+    word = text.strip()
+    for lead in ("it's ", "it’s ", "it is "):
+        if word[: len(lead)].lower() == lead:
+            word = word[len(lead) :]
+    return "" if " " in word else word.strip("." + QUOTES)
+
+
 def scan(text: str, wary: bool) -> list[tuple[int, int, str]]:
     """Every family's findings, unordered and perhaps overlapping."""
     folded = fold(text)
@@ -115,7 +133,7 @@ def scan(text: str, wary: bool) -> list[tuple[int, int, str]]:
     has_table = "\n" in text and any(map(holds, _COLUMN_TRIGGERS))
     has_long_run = any(long_runs(text, 17))
     has_name = any(map(holds, NAME_TRIGGERS))
-    may_tell = wary and (has_name or " " not in text.strip() or any(map(holds, LOGIN_WORDS)))
+    may_tell = wary and (has_name or bool(bare_answer(text)) or any(map(holds, LOGIN_WORDS)))
     suspects = (
         ("blocks", "key-block", any(map(holds, _BLOCK_TRIGGERS))),
         ("vendors", "vendor", has_long_run),

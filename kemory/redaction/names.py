@@ -17,7 +17,8 @@ NAME_CHARS = ALNUM + "_-."
 # A word ranks by how it ends, so PGPASSWORD and apikey need no entries of their own.
 _ENDINGS = (
     (PASSWORD, table("""password passwd passwort passphrase passcode storepass keypass sshpass
-        dbpass requirepass masterauth rootpw bindpw mnemonic""") + FOREIGN_PASSWORDS),
+        dbpass requirepass masterauth rootpw bindpw mnemonic pasword passwrd passowrd""")
+        + FOREIGN_PASSWORDS),
     (SECRET, table("secret apikey secretkey accesskey privatekey authkey presharedkey")),
     (TOKEN, table("token credential credentials passwords")),
     (HINT, table("key sessid sessionid") + FOREIGN_KEYS),
@@ -42,7 +43,7 @@ _QUALIFIED = {
 _NOT_SECRET = frozenset(table("""public pub publishable site cache idempotency foreign sort
     partition object routing row dedup lookup lock page next continuation pagination sync cursor
     has is use show hide require enable allow forgot max min num first second render compiler
-    s3 issue existing recv proxy fastcgi uwsgi led
+    s3 issue existing recv proxy fastcgi uwsgi led design
     project host gpg commit method function"""))  # fmt: skip
 # A last word that leaves the meaning alone: PASSWORD_PROD, secret_key_base.
 _SAME_THING = frozenset(table("""value val str string text plain raw b base hex encoded data hash
@@ -55,7 +56,7 @@ _ABOUT = frozenset(table("""id ids name names path file dir url uri endpoint arn
 _HARMLESS = frozenset(table("""id ids uid uuid guid hash sha md checksum digest integrity etag
     fingerprint thumbprint nonce public pub publishable site page cursor address wallet contract
     mint transaction tx cid commit revision trace request doc document
-    file folder sheet"""))  # fmt: skip
+    file folder sheet boundary"""))  # fmt: skip
 _SEPARATORS = str.maketrans(dict.fromkeys("_-.:/" + DIGITS, " "))
 _CAPITALS = str.maketrans({letter: " " + letter for letter in UPPER})
 
@@ -116,7 +117,7 @@ def _word_rank(word: str, before: str) -> int:
         return _QUALIFIED[word][0]
     if word in _WORDS:
         return _WORDS[word]
-    if word in ("pubkey", "publickey", "sitekey", "hotkey", "monkey"):
+    if word.endswith(("pubkey", "publickey", "sitekey", "hotkey", "monkey", "turkey", "hockey")):
         return NONE
     return next((found for found, endings in _ENDINGS if word.endswith(endings)), NONE)
 

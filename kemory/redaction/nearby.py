@@ -1,73 +1,92 @@
-"""What looks like a password or a key, on a line that speaks of one or as a whole prompt.
+"""What looks like a password or a key, near a word that speaks of one or as a whole answer.
 
 Nothing ties the value to a name, so this takes some harmless words, and only prompts get it.
 """
 
 from __future__ import annotations
 
+from bisect import bisect_left
+
 from kemory.redaction import MARK, names, values
-from kemory.redaction.families import LOGIN_WORDS, NAME_TRIGGERS
-from kemory.redaction.names import HINT, NONE, PASSWORD, SECRET
+from kemory.redaction.families import LOGIN_WORDS, NAME_TRIGGERS, bare_answer
+from kemory.redaction.names import HINT, PASSWORD, SECRET
 from kemory.redaction.randomness import looks_random
-from kemory.redaction.scanning import DIGITS, QUOTES, SYMBOLS, fold, line_before, mixed_words
+from kemory.redaction.scanning import DIGITS, SYMBOLS, mixed_words, occurrences
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from kemory.redaction.scanning import Spans
 
 _NEAR = 80
+_LOGIN = -1  # Below every name's rank: it hints at a password, but at no key.
 _BEFORE_COMMITS = (" in ", " since ", " at ", " from ", " after ", " before ")
 
 
-def find(text: str, _folded: str) -> Spans:
-    whole = text.strip(" \t\r\n." + QUOTES)
+def find(text: str, folded: str) -> Spans:
+    answer = bare_answer(text)
+    cues = _cues(text, folded)
     for start, end in mixed_words(text):
         word = text[start:end]
-        is_password, is_key = _is_password(word), _is_key(word)
-        if not (is_password or is_key) or values.is_placeholder(word) or values.is_jargon(word):
-            continue
-        if word == whole:
-            yield start, end
-            continue
-        before, after = line_before(text, start)[-_NEAR:], text[end : end + _NEAR].split("\n")[0]
-        if names.explains(before) or after.startswith(("(", "[", "]", ":")):
-            continue
-        if is_key and before.endswith(_BEFORE_COMMITS):
-            continue
-        around = f"{before} {after}"
-        if _speaks_of_password(around) if is_password else _speaks_of_key(around, word):
+        left, right = _context(text, start, end)
+        near = cues[bisect_left(cues, (left,)) : bisect_left(cues, (right,))]
+        ranks = {rank for at, rank in near if not start <= at < end}
+        if word == answer:
+            is_secret = _is_password(word, is_quoted=False) or _is_key(word)
+        else:
+            is_secret = bool(ranks) and _fits(word, text[left:start], text[end:right], ranks)
+        if is_secret and not (values.is_placeholder(word) or values.is_jargon(word)):
             yield start, end
 
 
-def _is_password(word: str) -> bool:
-    """In mixed case, and with a symbol, a closing number or no sense. Code has its separators."""
-    if word.islower() or word.isupper() or len(word) > 23 or any(mark in word for mark in "/._-="):
+def _cues(text: str, folded: str) -> list[tuple[int, int]]:
+    """The place and rank of each word that speaks of a secret or of signing in, in order."""
+    cues = [(at, rank) for at, _, rank in names.secret_names(text, folded, NAME_TRIGGERS)]
+    cues += [(at, HINT) for at, _ in occurrences(folded, ("authenticate",))]
+    for at, word in occurrences(folded, LOGIN_WORDS):
+        if not text[at + len(word) : at + len(word) + 1].islower():
+            cues.append((at, _LOGIN))
+    return sorted(cues)
+
+
+def _context(text: str, start: int, end: int) -> tuple[int, int]:
+    """The ends of a word's line, within reach. A word that stands alone gets the line above too."""
+    floor = max(0, start - _NEAR)
+    left = text.rfind("\n", floor, start) + 1 or floor
+    right = end + len(text[end : end + _NEAR].partition("\n")[0])
+    if text[left:right].strip() == text[start:end]:
+        left = floor + text[floor:start].rstrip().rfind("\n") + 1
+    return left, right
+
+
+def _fits(word: str, before: str, after: str, ranks: set[int]) -> bool:
+    if after.startswith(("(", "[", "]", ":")):
+        return False
+    if _is_password(word, is_quoted=before.endswith(("'", '"'))):
+        return bool(ranks & {PASSWORD, _LOGIN}) and not names.explains(before)
+    # Hashes and UUIDs abound, so the line must name nothing else that this could be.
+    line = f"{before} {after}"
+    return (
+        word.replace("-", "").isalnum()
+        and (word.islower() or word.isupper())
+        and max(ranks) >= (SECRET if "-" in word else HINT)
+        and _is_key(word)
+        and not (before.endswith(_BEFORE_COMMITS) or MARK in line)
+        and not names.explains(line, len(line))
+    )
+
+
+def _is_password(word: str, *, is_quoted: bool) -> bool:
+    """With a closing number, a symbol or no sense. Names in code have their separators."""
+    if len(word) > 23 or word.isupper() or any(mark in word for mark in "/._-="):
         return False
     stem = word.rstrip(DIGITS)
     is_numbered = stem.isalpha() and 4 <= len(stem) <= len(word) - 2
-    return is_numbered or any(mark in word for mark in SYMBOLS) or looks_random(word)
+    if word.islower():
+        return is_numbered and is_quoted and not looks_random(stem)
+    has_symbol = any(mark in word for mark in SYMBOLS)
+    return is_numbered or (len(word) >= 8 and (has_symbol or looks_random(word)))
 
 
 def _is_key(word: str) -> bool:
     is_plain = "=" not in word.rstrip("=") and not values.is_location(word)
     return 20 <= len(word) <= 200 and is_plain and values.is_opaque(word)
-
-
-def _speaks_of_password(line: str) -> bool:
-    is_login = any(word in LOGIN_WORDS for word in names.line_words(line))
-    return is_login or _strongest_name(line) == PASSWORD
-
-
-def _speaks_of_key(line: str, word: str) -> bool:
-    """Hashes and UUIDs abound, so the line must name nothing else that this could be."""
-    if not word.replace("-", "").isalnum() or MARK in line or names.explains(line, _NEAR):
-        return False
-    if not (word.islower() or word.isupper()):
-        return False  # Judged by its shape alone, in `unnamed`.
-    strength = HINT if "authenticate" in line else NONE
-    return max(strength, _strongest_name(line)) >= (SECRET if "-" in word else HINT)
-
-
-def _strongest_name(line: str) -> int:
-    found = names.secret_names(line, fold(line), NAME_TRIGGERS)
-    return max((strength for _, _, strength in found), default=NONE)

@@ -22,6 +22,9 @@ def find(text: str, folded: str) -> Spans:
             match = at >= done and re.compile(pattern).match(folded, start, start + 2 * REACH)
             if not match:
                 continue
-            if span := values.secret_at(text, match.end(), PASSWORD, literal=literal):
+            if match.lastindex:
+                done = match.end(1)
+                yield match.span(1)
+            elif span := values.secret_at(text, match.end(), PASSWORD, literal=literal):
                 done = span[1]
                 yield span

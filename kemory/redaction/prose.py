@@ -22,6 +22,7 @@ _OTHER_THINGS = frozenset(table("""id commit sha hash digest fingerprint request
 _PARTICLES = "是为為はをが：:＝=은는이가 \t"
 _LEADS = (" as the ", " as my ", " as your ", " as a ", " as ", " is the ", " is my ", " is our ",
           " for the ")  # fmt: skip
+_LOGINS = ("user ", "login ")
 _MOST_WORDS = 9
 # What is said of a password, as opposed to what it is.
 _STATES = table("""correct secure insecure strong unsafe secret public private random unique simple
@@ -35,7 +36,7 @@ _ADJECTIVE_ENDINGS = table("ed ing ly ble ive ent ant ary ory ous ful less al ic
 def near(text: str, start: int, end: int, strength: int) -> Found:
     """The secret that the sentence ties to the name at `start`."""
     is_verb = text[start:end].lower() in ("pass", "pin") and text[start:end] != "PIN"
-    if is_verb and not any(word in line_before(text, start)[-32:] for word in ("user ", "login ")):
+    if is_verb and not any(word in line_before(text, start)[-32:] for word in _LOGINS):
         strength = TOKEN
     return _after(text, start, end, strength) or _before(text, start, strength)
 
@@ -45,7 +46,10 @@ def spelled_out(text: str, start: int, end: int, strength: int) -> Found:
     if strength < PASSWORD:
         return None
     name, before = text[start:end].lower(), line_before(text, start).lower()
-    is_told = text.startswith(" is ", end) or (text[end : end + 1] == " " and _names_user(before))
+    is_other_script = name[0] >= "\u0400"  # Where a Latin word is not part of the sentence.
+    is_told = text.startswith(" is ", end) or (
+        text.startswith(" ", end) and (is_other_script or _names_user(before))
+    )
     if not (is_told or text.startswith((":", "=", " ="), end)):
         return None
     at = skip(text, end + 3 * text.startswith(" is ", end), " :=")
@@ -61,7 +65,8 @@ def spelled_out(text: str, start: int, end: int, strength: int) -> Found:
         return (at, stop) if is_phrase else None
     if not is_told or len(parts) > 1 or text[stop : stop + 2].lstrip(".!").isalnum():
         return None
-    is_word = name == "password" and len(run) > 5 and not _describes(run)
+    is_sure = name == "password" or is_other_script or any(map(before.__contains__, _LOGINS))
+    is_word = is_sure and len(run) > 5 and not (_describes(run) or values.is_jargon(run))
     return (at, stop) if is_word or (run.isdigit() and len(run) >= 4) else None
 
 
@@ -155,6 +160,8 @@ def _is_made_up(value: str, strength: int) -> bool:
         return False
     if any(char in DIGITS for char in value):
         return True
+    if strength == PASSWORD and value.count("-") > 2:  # Words drawn by lot.
+        return all(len(part) > 3 and part not in values.ORDINARY for part in value.split("-"))
     return any(char in SYMBOLS for char in value.strip("!*")) or (
         len(value) >= 12 and not (value.islower() or value.isupper()) and looks_random(value)
     )

@@ -82,8 +82,8 @@ def long_runs(text: str, length: int, chars: str = _TOKEN_CHARS) -> Spans:
 
 
 def mixed_words(text: str) -> Spans:
-    """Words of eight characters or more that hold both letters and digits."""
-    for start, end in long_runs(text, 8, ALNUM + SYMBOLS + "_-.+/="):
+    """Words of six characters or more that hold both letters and digits."""
+    for start, end in long_runs(text, 6, ALNUM + SYMBOLS + "_-.+/="):
         word = text[start:end].rstrip(".")
         if any(map(str.isdigit, word)) and any(map(str.isalpha, word)):
             yield start, start + len(word)

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
 _SHORTEST, _LONGEST = 24, 200
 _KEY_CHARS = ALNUM + "_-+/"
+_HEX = "0123456789abcdefx"
 _OPENERS = " \t\r\n\xa0(“‘：" + QUOTES
 # An address on a blockchain, an SSH public key and a compiler's mangled name.
 _PUBLIC_HEADS = ("0x", "AAAA", "_ZN")
@@ -32,11 +33,14 @@ def find(text: str, _folded: str) -> Spans:
 
 
 def _is_key(value: str) -> bool:
-    """Hashes are in one case. Paths and most ids start with a word: `/tmp/`, `cus_`, `sha512-`."""
+    """Hashes are hexadecimal. Paths and most ids start with a word: `/tmp/`, `cus_`, `sha512-`."""
+    if value.islower() or value.isupper():
+        is_long_run = 32 <= len(value) <= _LONGEST and value.isalnum()
+        return is_long_run and bool(value.lower().strip(_HEX)) and looks_random(value)
     first = value.lstrip("/").replace("-", "/").replace("_", "/").partition("/")[0]
     return (
         _SHORTEST <= len(value) <= _LONGEST
-        and all(any(map(test, value)) for test in (str.isupper, str.islower, str.isdigit))
+        and (any(map(str.isdigit, value)) or sum(map(str.isupper, value)) * 3 > len(value))
         and not (
             (first.islower() and first[:3].isalpha() and len(first) > 1)
             or value.startswith(_PUBLIC_HEADS)

@@ -35,7 +35,8 @@ _REFERENCES = table("""${ $( {{ #{ %( %{ {% <% @{ (( arn: op:// vault: env: ssm:
 # Names of technology that mix letters and digits as passwords do.
 _JARGON = table("""sha md5 base argon pbkdf aes rsa utf oauth ed25519 x509 pkcs hs256 rs256
     es256 2fa bcrypt http tls ssl ipv win windows python node v1 v2 v3 i18n a11y k8s ec2 s3 e2e
-    auth0 1password rfc iso cve wpa ntlm int uint latin ascii fido log4j""")  # fmt: skip
+    auth0 1password rfc iso cve wpa ntlm int uint latin ascii fido log4j
+    ecdhe""")  # fmt: skip
 _GRAPHQL_TYPES = table("String! Int! Boolean! Float!")
 _FOLDERS = table("src uploads data logs images assets files tmp public users reports exports")
 _FILE_TYPES = table(""".pem .key .crt .json .txt .yml .yaml .toml .env .p12 .pfx .jks .pub .js .ts

@@ -48,6 +48,11 @@ def test_harmless_text_is_untouched(kind):
         "test account: qa@example.com «Tr<<word:6>><<digits:2>>»",
         "net use Z: /user:bob «Tr<<word:6>><<digits:2>>#»",
         "INSERT INTO people (email, password) VALUES ('a@example.com', '«Tr<<word:6>>42»');",
+        "It's «Tr<<word:4>><<digits:2>>».",
+        "here you go\n\n«z<<lower:39>>»",
+        "vault write «Qz<<alpha:30>>»",
+        "Use this password to go on:\n\n«<<hex:32>>»\n\nIt is also on disk.",
+        "new Sequelize('app', 'root', '«purple<<digits:2>>»')",
         "client = Client('«Q2w<<alnum:45>>»')",
     ],
 )
