@@ -47,6 +47,12 @@ def p95(values):
     return statistics.quantiles(values, n=20, method="inclusive")[-1]
 
 
+def tools_row(tools, most_bytes):
+    size = len(json.dumps(tools, separators=(",", ":")))
+    target = f"≤ {most_bytes}"
+    return Row(f"Its {len(tools)} tools", f"{size} bytes", "", target, size <= most_bytes)
+
+
 class Bench:
     """The installed kemory, in a HOME and a repository of its own."""
 
@@ -78,6 +84,10 @@ class Bench:
     def kemory(self, *arguments, **how):
         return self.run(self.programs / "kemory", *arguments, **how)
 
+    def json(self, *arguments):
+        self.kemory("--output", "json", *arguments)
+        return json.loads(self.stdout)
+
     def payload(self, **fields):
         return json.dumps({"cwd": self.project, **fields}, default=str)
 
@@ -96,6 +106,15 @@ class Bench:
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
         with subprocess.Popen(command, cwd=self.project, env=self.env, **pipes) as process:
             yield Bridge(process)
+
+    def tools_listed(self, tool, *command):
+        """The seconds from the launch of an MCP server to its list, which must hold `tool`."""
+        start = time.perf_counter()
+        with self.bridge(*command) as bridge:
+            tools = bridge.tools()
+            seconds = time.perf_counter() - start
+        check(tool in [one["name"] for one in tools], tools)
+        return seconds
 
     def fill(self, memories):
         with self.bridge() as bridge:
@@ -154,3 +173,14 @@ class Bridge:
 
     def call(self, tool, **arguments):
         return self.request("tools/call", name=tool, arguments=arguments)
+
+    def timed(self, tool, expect="", **arguments):
+        """The seconds that a call took. Its text must hold `expect`."""
+        start = time.perf_counter()
+        self.reply = self.call(tool, **arguments)
+        seconds = time.perf_counter() - start
+        check(expect in self.reply["content"][0]["text"], self.reply)
+        return seconds
+
+    def tools(self):
+        return self.request("tools/list")["tools"]

@@ -11,7 +11,7 @@ import time
 
 import psutil
 
-from bench.harness import Row, check
+from bench.harness import Row, check, tools_row
 
 STARTS = 5
 TOOLS_BYTES = 2000
@@ -40,11 +40,7 @@ def run(bench):
 
 def measure(bench, bridge, copies):
     def timed(query, expect):
-        start = time.perf_counter()
-        reply = bridge.call("kemory_search_code", query=query)
-        seconds = time.perf_counter() - start
-        check(expect in reply["content"][0]["text"], reply)
-        return seconds
+        return bridge.timed("kemory_search_code", expect, query=query)
 
     def search(number):
         return timed(*list(QUERIES.items())[number % len(QUERIES)])
@@ -74,8 +70,5 @@ def measure(bench, bridge, copies):
     yield bench.in_starts(f"{size}: MCP search after one edit", after_edit)
     yield Row(f"{size}: the MCP server's memory", f"{process.memory_info().rss / 1e6:.0f} MB")
     if copies == 1:
-        tools = bridge.request("tools/list")["tools"]
-        ours = [tool for tool in tools if tool["name"].endswith(("_code", "_symbol"))]
-        length = len(json.dumps(ours, separators=(",", ":")))
-        target = f"≤ {TOOLS_BYTES}"
-        yield Row(f"Its {len(ours)} tools", f"{length} bytes", "", target, length <= TOOLS_BYTES)
+        ours = [tool for tool in bridge.tools() if tool["name"].endswith(("_code", "_symbol"))]
+        yield tools_row(ours, TOOLS_BYTES)

@@ -107,8 +107,7 @@ def ripgrep_search(bench):
 
 def our_search(bench):
     def search(query):
-        bench.kemory("--output", "json", "code", "search", query, "--limit", str(DEPTH))
-        return json.loads(bench.stdout)["items"]
+        return bench.json("code", "search", query, "--limit", str(DEPTH))["items"]
 
     return search
 

@@ -1,16 +1,13 @@
 """Connecting every client. The clients' own commands are stand-ins that do nothing."""
 
-import json
 import os
-import subprocess
 import tomllib
 
 from bench.harness import ROOT, check
 
 
 def listed(bench):
-    command = [bench.programs / "kemory", "--output", "json", "hosts"]
-    return json.loads(subprocess.check_output(command, env=bench.env, cwd=bench.project))["items"]
+    return bench.json("hosts")["items"]
 
 
 def run(bench):

@@ -1,7 +1,6 @@
 """What an agent waits for, with the embedded vault and 200 memories."""
 
 import json
-import time
 
 import psutil
 
@@ -35,12 +34,7 @@ def run(bench):
         return bench.hook("session-start", expect="Note 199:", source="startup", **payload)
 
     def tools_listed(_number):
-        start = time.perf_counter()
-        with bench.bridge() as bridge:
-            tools = bridge.request("tools/list")["tools"]
-            seconds = time.perf_counter() - start
-        check("kemory_recall_memory" in [tool["name"] for tool in tools], tools)
-        return seconds
+        return bench.tools_listed("kemory_recall_memory")
 
     yield bench.in_starts("Capture", lambda n: capture(f"plain{n // 8}", f"plain{n}x"), STARTS)
     yield bench.in_starts(
@@ -54,7 +48,7 @@ def run(bench):
     bench.kemory("toolsets", "enable", "all")
     yield bench.in_starts("Launch to `tools/list`, every toolset", tools_listed, STARTS)
     with bench.bridge() as bridge:
-        tools = bridge.request("tools/list")["tools"]
+        tools = bridge.tools()
     check("kemory_ask_model" in [tool["name"] for tool in tools], tools)
     size = len(json.dumps(tools, separators=(",", ":")))
     target = f"≤ {MAX_TOOLS} tools, {MAX_TOOLS_BYTES:,} bytes"
@@ -63,7 +57,7 @@ def run(bench):
     bench.kemory("toolsets", "disable", "all")
 
     with bench.bridge() as bridge:
-        bridge.request("tools/list")
+        bridge.tools()
         bridge.call("kemory_recall_memory", query="release")
         megabytes = psutil.Process(bridge.process.pid).memory_info().rss / 1e6
     target, met = f"≤ {IDLE_MEGABYTES} MB", megabytes <= IDLE_MEGABYTES

@@ -1,7 +1,5 @@
 """What every tool call waits for, with 200 verified rules."""
 
-import json
-
 from bench.harness import check
 
 RULES = 200
@@ -25,8 +23,7 @@ def run(bench):
         examples = f"must_fail = ['{example}']\nmust_pass = ['ls']"
         tables.append(f"[[rules]]\ntext = 'Rule {number}.'\ndeny = '{deny}'\n{examples}\n")
     (bench.project / ".kemory-rules.toml").write_text("".join(tables))
-    bench.kemory("--output", "json", "rules", "list")
-    ids = [rule["id"] for rule in json.loads(bench.stdout)["items"]]
+    ids = [rule["id"] for rule in bench.json("rules", "list")["items"]]
     bench.run(bench.programs / "python", "-c", VERIFY, *ids)
 
     def case(expect, tool="Bash", **arguments):

@@ -148,8 +148,8 @@ class Vault:
         bench.kemory("toolsets", "disable", "models")
         bench.kemory("config", "set", "prompt-recall", "on")
         examples = ["--must-fail", "wipe all", "--must-pass", "ls"]
-        bench.kemory("--output", "json", "rules", "add", "No wiping", "--deny", "wipe", *examples)
-        bench.kemory("rules", "verify", json.loads(bench.stdout)["id"], "--yes")
+        rule = bench.json("rules", "add", "No wiping", "--deny", "wipe", *examples)
+        bench.kemory("rules", "verify", rule["id"], "--yes")
         self.client = stack.enter_context(serving(bench, str(bench.home / "server.db")))
         self.bridge = stack.enter_context(bench.bridge())
 
@@ -164,8 +164,7 @@ class Vault:
             check(post(self.client, "/api/v1/own/import", rows)["added"] == len(rows), "an import")
 
     def check_coverage(self):
-        tools = self.bridge.request("tools/list")["tools"]
-        offered = {tool["name"].removeprefix("kemory_") for tool in tools}
+        offered = {tool["name"].removeprefix("kemory_") for tool in self.bridge.tools()}
         for path, methods in self.client.get("/openapi.json").json()["paths"].items():
             offered |= {f"{method.upper()} {path}" for method in methods}
         untimed = offered - names_in(TOOLS) - names_in(ROUTES)

@@ -1,9 +1,6 @@
 """The journal with 1,000 solved failures: its hook, and its tools."""
 
-import json
-import time
-
-from bench.harness import Row, check
+from bench.harness import check, tools_row
 
 STARTS = 4
 FAILURES = 1000
@@ -26,11 +23,7 @@ def run(bench):
     with bench.bridge() as bridge:
 
         def timed(tool, expect, **arguments):
-            start = time.perf_counter()
-            reply = bridge.call(f"kemory_{tool}", **arguments)
-            seconds = time.perf_counter() - start
-            check(expect in reply["content"][0]["text"], reply)
-            return seconds
+            return bridge.timed(f"kemory_{tool}", expect, **arguments)
 
         def record(number):
             return timed("record_failure", "resolved", error=error(number), fix=f"Fix {number}.")
@@ -50,10 +43,5 @@ def run(bench):
         )
         yield bench.in_starts("Search the failures", search)
         yield bench.in_starts("Record a failure", lambda n: record(FAILURES + n))
-        tools = bridge.request("tools/list")["tools"]
-
-    ours = [tool for tool in tools if any(name in tool["name"] for name in TOOL_NAMES)]
-    size = len(json.dumps(ours, separators=(",", ":")))
-    yield Row(
-        f"Its {len(ours)} tools", f"{size} bytes", "", f"≤ {TOOLS_BYTES}", size <= TOOLS_BYTES
-    )
+        ours = [one for one in bridge.tools() if any(name in one["name"] for name in TOOL_NAMES)]
+    yield tools_row(ours, TOOLS_BYTES)

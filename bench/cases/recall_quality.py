@@ -72,5 +72,6 @@ def prompts(bench, name, labelled):
             silent.append(not reply)
     share = sum(silent) / len(silent)
     case = f"{name}: prompt hook"
-    yield Row(f"{case}, silent if unrelated", f"{share:.0%}", "", "≥ 95%", share >= SILENT_SHARE)
+    target = f"≥ {SILENT_SHARE:.0%}"
+    yield Row(f"{case}, silent if unrelated", f"{share:.0%}", "", target, share >= SILENT_SHARE)
     yield Row(f"{case}, right if related", f"{sum(right) / len(right):.0%}")

@@ -6,7 +6,6 @@ connection, as TCP and TLS 1.3 would.
 
 import os
 import shutil
-import time
 from pathlib import Path
 
 from bench.harness import ROOT, check
@@ -65,19 +64,13 @@ def at_distance(bench, vault, milliseconds):
         return seconds
 
     def tools_listed(program, _number):
-        start = time.perf_counter()
-        with bench.bridge(program, "--env", "team", "mcp", "serve") as bridge:
-            tools = bridge.request("tools/list")["tools"]
-            seconds = time.perf_counter() - start
-        check("kemory_recall_memory" in [tool["name"] for tool in tools], tools)
-        return seconds
+        return bench.tools_listed("kemory_recall_memory", program, "--env", "team", "mcp", "serve")
 
     def warm_call(program, _number):
         with bench.bridge(program, "--env", "team", "mcp", "serve") as bridge:
             for _ in range(4):
-                start = time.perf_counter()
-                bridge.call("kemory_recall_memory", query="release", limit=1)
-            return time.perf_counter() - start
+                seconds = bridge.timed("kemory_recall_memory", query="release", limit=1)
+            return seconds
 
     def recall(program, _number):
         return bench.run(program, "--env", "team", "recall", "releases", expect=SUMMARY)

@@ -2,7 +2,6 @@
 
 import sqlite3
 import statistics
-import time
 
 import numpy
 import psutil
@@ -67,10 +66,8 @@ def warm_recall(bench, bridge, name, asked, size):
 
     def recall(number):
         query, wanted = asked(number)
-        start = time.perf_counter()
-        reply = bridge.call("kemory_recall_memory", query=query)
-        seconds = time.perf_counter() - start
-        hits.append(wanted in reply["content"][0]["text"])
+        seconds = bridge.timed("kemory_recall_memory", query=query)
+        hits.append(wanted in bridge.reply["content"][0]["text"])
         return seconds
 
     times, starts = bench.in_turns(recall, bench.bare_start)

@@ -41,8 +41,8 @@ def run(bench):
 @contextlib.contextmanager
 def serving(bench, database, workers=1):
     """A client with a new user's key."""
-    bench.kemory("--output", "json", "server", "add-user", "a@example.com", "--database", database)
-    headers = {"X-API-Key": json.loads(bench.stdout)["api_key"]}
+    user = bench.json("server", "add-user", "a@example.com", "--database", database)
+    headers = {"X-API-Key": user["api_key"]}
     options = ["--database", database, "--port", "0", "--rate", "0", "--workers", str(workers)]
     command = [bench.programs / "kemory", "--output", "json", "server", "run", *options]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL, "text": True}

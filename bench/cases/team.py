@@ -1,7 +1,5 @@
 """What the team toolset adds to a prompt, and whether a claim slows as the board grows."""
 
-import time
-
 from bench.harness import check
 
 STARTS = 4
@@ -23,9 +21,8 @@ def run(bench):
             return prompt(f"Step {number} is yours.")
 
         def claim(board):
-            start = time.perf_counter()
-            task = call("work_on_task", action="claim", board=board, me="worker")["task"]
-            seconds = time.perf_counter() - start
+            seconds = bridge.timed("kemory_work_on_task", action="claim", board=board, me="worker")
+            task = bridge.reply["structuredContent"]["task"]
             check(task and task["board"] == board, task)
             return seconds
 
