@@ -6,22 +6,31 @@
 from __future__ import annotations
 
 import _json
+import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any, NoReturn
 
 _BLANK = " \t\r\n"
+# That code is private, and changes. Raise this once the tests pass on a newer Python.
+_IS_KNOWN = sys.version_info < (3, 16)
 
 
 class _Decoder:
     strict = True
-    object_hook = object_pairs_hook = None
+    array_hook = object_hook = object_pairs_hook = None
     parse_int = int
     parse_float = parse_constant = float
 
 
-_scan = _json.make_scanner(_Decoder)  # type: ignore[arg-type]
+if _IS_KNOWN:
+    _scan: Callable[[str, int], tuple[Any, int]] = _json.make_scanner(_Decoder)  # type: ignore[arg-type]
+else:
+    from json import JSONDecoder
+
+    _scan = JSONDecoder().raw_decode
 
 
 def loads(text: str, *, ignore_rest: bool = False) -> Any:
@@ -40,8 +49,14 @@ def loads(text: str, *, ignore_rest: bool = False) -> Any:
 def dumps(
     value: object, *, ensure_ascii: bool = True, allow_nan: bool = True, compact: bool = False
 ) -> str:
-    quote = _json.encode_basestring_ascii if ensure_ascii else _json.encode_basestring
     colon, comma = (":", ",") if compact else (": ", ", ")
+    if not _IS_KNOWN:
+        import json
+
+        return json.dumps(
+            value, ensure_ascii=ensure_ascii, allow_nan=allow_nan, separators=(comma, colon)
+        )
+    quote = _json.encode_basestring_ascii if ensure_ascii else _json.encode_basestring
     encode = _json.make_encoder({}, _refuse, quote, None, colon, comma, False, False, allow_nan)
     return "".join(encode(value, 0))
 

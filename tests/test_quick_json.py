@@ -48,3 +48,13 @@ def test_an_error_has_its_words_before_the_package_is_loaded(text):
     script = f"from kemory import quick_json; quick_json.loads({text!r})"
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert done.stderr.splitlines()[-1].startswith("json.decoder.JSONDecodeError: ")
+
+
+def test_an_unknown_python_gets_no_private_call():
+    script = """
+import _json, json, sys
+sys.version_info, _json.make_scanner, _json.make_encoder = (3, 99), None, None
+from kemory import quick_json
+print(quick_json.dumps(quick_json.loads(' {"a": [1]} x', ignore_rest=True), compact=True))
+"""
+    assert subprocess.check_output([sys.executable, "-c", script]) == b'{"a":[1]}\n'
