@@ -7,6 +7,7 @@ import json
 import os
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 from dataclasses import dataclass, replace
@@ -60,6 +61,12 @@ class Origin:
     def requirement(self, url: str) -> str:
         return f"kemory[{','.join(self.extras)}] @ {url}" if self.extras else f"kemory @ {url}"
 
+    @property
+    def uv(self) -> str:
+        """`make install` keeps uv in the clone, off the PATH, if the machine had none."""
+        own = Path(self.place, ".tools", "uv", "bin", "uv")
+        return str(own) if self.is_folder and not shutil.which("uv") and own.exists() else "uv"
+
     def install_command(self) -> str:
         what = [self.requirement(self.address())]
         if self.editable:
@@ -70,11 +77,13 @@ class Origin:
         again = ["--reinstall-package", "kemory"]
         match self.installer:
             case "uv tool" | "uvx":
-                return _with_uv_folders(["uv", "tool", "install", *again, *what], self.installer)
+                return _with_uv_folders([self.uv, "tool", "install", *again, *what], self.installer)
             case "pipx":
                 return command_line(["pipx", "install", "--force", *what])
             case "uv":
-                return command_line(["uv", "pip", "install", "-p", sys.executable, *again, *what])
+                return command_line(
+                    [self.uv, "pip", "install", "-p", sys.executable, *again, *what]
+                )
         return command_line([sys.executable, "-m", "pip", "install", "--force-reinstall", *what])
 
 
@@ -103,13 +112,14 @@ def needs_extra(extra: str, feature: str) -> str:
 
 def removal_command() -> str:
     """What removes this copy. For a temporary one, the uv tool that `connect` made of it."""
-    match installer := find().installer:
+    here = find()
+    match here.installer:
         case "uv tool" | "uvx":
-            return _with_uv_folders(["uv", "tool", "uninstall", "kemory"], installer)
+            return _with_uv_folders([here.uv, "tool", "uninstall", "kemory"], here.installer)
         case "pipx":
             return "pipx uninstall kemory"
         case "uv":
-            return command_line(["uv", "pip", "uninstall", "-p", sys.executable, "kemory"])
+            return command_line([here.uv, "pip", "uninstall", "-p", sys.executable, "kemory"])
     return command_line([sys.executable, "-m", "pip", "uninstall", "kemory"])
 
 

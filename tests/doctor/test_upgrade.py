@@ -80,6 +80,14 @@ def test_a_clone_is_compared_with_its_upstream(source, installed, cli, home):
     assert found["update_available"] and "pull --ff-only" in found["commands"][0]
 
 
+def test_commands_name_the_clones_own_uv_if_the_path_has_none(installed, put, home, monkeypatch):
+    own = put("clone/.tools/uv/bin/uv", "")
+    installed({"url": (home / "clone").as_uri(), "dir_info": {}}, "uv-receipt.toml", "venv")
+    monkeypatch.setenv("PATH", str(home))
+    assert str(own) in origin.removal_command()
+    assert str(own) in origin.needs_extra("code", "Code search")
+
+
 def test_a_folder_is_compared_with_the_installed_code(installed, cli, home, put):
     shutil.copytree(Path(package.__file__).parent, home / "folder/kemory")
     shutil.copytree(paths.shipped("hosts"), home / "folder/hosts")
