@@ -10,7 +10,16 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from kemory.auth import environments
-from kemory.cli import choosing, cloud, embeddings, importing, output, restarting, signing_in
+from kemory.cli import (
+    choosing,
+    cloud,
+    embeddings,
+    importing,
+    moving,
+    output,
+    restarting,
+    signing_in,
+)
 from kemory.cli import outcomes as report
 from kemory.cli.choosing import Scope
 from kemory.cli.output import DryRunFlag
@@ -72,6 +81,7 @@ def connect(
         return
     consent = restarting.consent(yes)
     outcomes = operations.connect(chosen, invocation, dry_run=dry_run, consent=consent)
+    steps = []
     if not dry_run:
         with working("Launching what was written"):
             operations.check(chosen, outcomes, environment.name)
@@ -79,12 +89,16 @@ def connect(
             environments.make_default(environment)
             if environment.is_embedded:
                 embeddings.set_up_if_possible()
-    report.connected(chosen, outcomes, invocation, dry_run)
-    if is_moving and not dry_run:
-        output.note("\nThe memories on this machine stay here. To copy them over:")
-        output.note("  kemory --env embedded export --out vault.json")
-        output.note(f"  kemory --env {environment.name} import vault.json")
-    if not (dry_run or yes):
+        steps = moving.leave_other_vaults(chosen, outcomes, environment, consent, ask=not yes)
+        steps += _path_step(invocation)
+    report.connected(chosen, outcomes, invocation, dry_run, steps)
+    if dry_run:
+        return
+    if not environment.is_embedded and moving.embedded_was_used():
+        # No offer of past prompts: the copy brings them, without those that were forgotten.
+        if is_moving:
+            moving.say_how_to_copy(environment)
+    elif not yes:
         importing.offer_past_prompts(environment, [outcome.id for outcome in outcomes])
 
 
@@ -147,9 +161,11 @@ def hosts() -> None:
     rows = [status.of(host) for host in registry.load().values()]
 
     def render() -> None:
+        # Those on this machine go last, where a short terminal still shows them.
+        ordered = sorted(rows, key=lambda row: row.installed or row.connected)
         output.table(
             ["Id", "Client", "Status", "Memory"],
-            [(row.id, row.name, choosing.state(row), choosing.memory(row)) for row in rows],
+            [(row.id, row.name, choosing.state(row), choosing.memory(row)) for row in ordered],
         )
         for row in rows:
             if row.error:
@@ -194,6 +210,13 @@ def _prepare_launcher(environment: environments.Environment, dry_run: bool) -> I
     return Invocation(str(found.path), environment)
 
 
+def _path_step(invocation: Invocation) -> list[str]:
+    from kemory.connect import launcher, locations
+
+    folder = launcher.folder_off_path(invocation.launcher)
+    return [f"Add {locations.tilde(folder)} to your PATH, to run `kemory`."] if folder else []
+
+
 def _set_up_alone(invocation: Invocation, dry_run: bool) -> None:
     """With no client to wire: prove the vault, and give the entry to paste into any other."""
     environment, (command, *args) = invocation.environment, invocation.serve
@@ -206,7 +229,10 @@ def _set_up_alone(invocation: Invocation, dry_run: bool) -> None:
         output.note(f"The {environment.name} vault works: it stored, found and erased a memory.")
         if environment.is_embedded:
             embeddings.set_up_if_possible()
+    steps = _path_step(invocation)
+    for step in steps:
+        output.note(step)
     output.note("To use it from any MCP client, paste this into its settings:")
     entry = {"mcpServers": {environment.server_name: {"command": command, "args": args}}}
-    data = report.summary(invocation, dry_run) | {"items": [], "next_steps": [], "ok": True}
+    data = report.summary(invocation, dry_run) | {"items": [], "next_steps": steps, "ok": True}
     output.result(data | {"entry": entry}, lambda: output.show(json.dumps(entry, indent=2)))

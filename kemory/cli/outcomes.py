@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
@@ -30,17 +30,24 @@ def summary(invocation: Invocation, dry_run: bool) -> dict[str, object]:
 
 
 def connected(
-    chosen: list[Host], outcomes: list[Outcome], invocation: Invocation, dry_run: bool
+    chosen: list[Host],
+    outcomes: list[Outcome],
+    invocation: Invocation,
+    dry_run: bool,
+    more_steps: Sequence[str] = (),
 ) -> None:
     changed = {outcome.id for outcome in outcomes if outcome.changed and not outcome.error}
     steps = [host.next_step for host in chosen if host.next_step and host.id in changed]
-    steps = [] if dry_run else restart_step(outcomes) + steps
+    steps = [] if dry_run else [*restart_step(outcomes), *steps, *more_steps]
     verb = "would be connected" if dry_run else "connected"
     _report(outcomes, verb, "already connected", steps, summary(invocation, dry_run))
 
 
-def refresh_hooks() -> dict[str, object]:
-    """Update the connected clients' hooks and say so. Returns fields for the command's JSON."""
+def refresh_hooks(*, restart: str = "") -> dict[str, object]:
+    """Update the connected clients' hooks and say so. Returns fields for the command's JSON.
+
+    `restart` is the step to give when clients must restart even if their hooks stay the same.
+    """
     from kemory.connect import operations, registry
 
     outcomes, hosts = operations.refresh_hooks(), registry.load()
@@ -48,7 +55,7 @@ def refresh_hooks() -> dict[str, object]:
         if outcome.error:
             output.warn(f"{outcome.name} keeps its old hooks: {outcome.error}")
     changed = [outcome for outcome in outcomes if outcome.changed and not outcome.error]
-    steps = restart_step(changed)
+    steps = [restart] if restart else restart_step(changed)
     steps += [hosts[one.id].next_step for one in changed if hosts[one.id].reviews_hooks]
     if changed:
         output.note(f"Updated the hooks of {', '.join(outcome.name for outcome in changed)}.")

@@ -63,6 +63,14 @@ def locate() -> Launcher:
     return Launcher(path, source.requirement(source.address(pinned=True)), uv_folders)
 
 
+def folder_off_path(launcher: str) -> Path | None:
+    """Where the installer linked the command, if a shell does not look there."""
+    folder = Path.home() / ".local" / "bin"
+    is_linked = (folder / _SCRIPT).resolve() == Path(launcher)
+    is_searched = folder.resolve() in (Path(entry).resolve() for entry in os.get_exec_path())
+    return folder if is_linked and not is_searched else None
+
+
 def _name_is_taken(tools: Path) -> bool:
     command = Path(_uv("tool", "dir", "--bin"), _SCRIPT)
     if _installed_in(tools) is None:

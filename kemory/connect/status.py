@@ -37,6 +37,12 @@ def of(host: Host) -> Status:
     return status
 
 
+def other_environments(host: Host, env: str) -> set[str]:
+    """Those besides `env` that entries of ours name."""
+    calls = map(commands.server_call, launched(host))
+    return {call.env for call in calls if call and call.env and call.env != env}
+
+
 def launched(host: Host, env: str | None = None) -> list[list[str]]:
     """The commands of the entries of ours that the client loads."""
     return [argv for _, argv in named(host, env)]
