@@ -45,6 +45,38 @@ def test_a_typo_gets_a_suggestion(kemory):
     assert "See `kemory journal --help`." in kemory("journal", status=2).stderr
 
 
+def test_a_misplaced_or_missing_word_gets_the_way_on(kemory):
+    assert "Choose from: add, list, verify" in kemory("rules", status=2).stderr
+    assert "See `kemory --help`." in kemory("start", "journal", status=2).stderr
+    for command in ("connect", "disconnect"):
+        assert "Name a client with --host." in kemory(command, "cursor", status=2).stderr
+    assert "--must-fail" in kemory("rules", "add", "No", "--deny", "x", status=2).stderr
+    assert "`kemory namespaces`" in kemory("ls", "-n", "prefs").stderr
+
+
+def test_a_memory_that_one_project_sees_says_so(kemory, make_repo):
+    shop = make_repo("shop", "git@example.com:acme/shop.git")
+    said = kemory("remember", "Be brief.", "-n", "preferences", cwd=shop).stderr
+    assert "preferences in shop" in kemory("ls").stdout
+    kemory(*said.rpartition(": kemory ")[2].split(), cwd=shop)
+    assert "user:preferences\n" in kemory("ls", cwd=make_repo("blog")).stdout
+
+
+def test_a_toolset_without_its_extra_says_how_to_get_it(monkeypatch, capsys):
+    monkeypatch.setattr("kemory.extras.find_spec", lambda name: None)
+    assert app.run(["toolsets", "enable", "code"], {}) == 0
+    said = capsys.readouterr().err
+    assert "needs the code extra. Install it with" in said and said.count("Restart") == 1
+
+
+def test_stored_text_wraps_at_words_on_a_terminal_only(monkeypatch, capsys):
+    monkeypatch.setenv("COLUMNS", "12")
+    output.passage("never billed twice")
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    output.passage("never billed twice")
+    assert capsys.readouterr().out.splitlines() == ["never billed twice", "never billed", "twice"]
+
+
 def test_an_empty_recall_in_a_project_points_to_the_others(kemory, make_repo):
     assert "--all-projects" in kemory("recall", "x", cwd=make_repo("shop")).stderr
     assert "--all-projects" not in kemory("recall", "x").stderr

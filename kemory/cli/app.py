@@ -87,7 +87,14 @@ GUESSES = {
     "search": "kemory recall",
     "rm": "kemory forget",
     "delete": "kemory forget",
+    "version": "kemory --version",
+    "history": "kemory show ID --history",
+    "pin": "kemory edit ID --pin",
+    "unpin": "kemory edit ID --unpin",
+    "enable": "kemory toolsets enable",
+    "disable": "kemory toolsets disable",
 }
+_STRAY_WORD = ("No such command", "Got unexpected extra argument")
 
 
 @cache
@@ -203,17 +210,26 @@ def run(arguments: list[str], flags: dict[str, str]) -> int:
         _fail(Cancelled("Cancelled."))
         return process.INTERRUPTED
     except typer.TyperException as error:
-        is_text = getattr(error, "option_name", "").strip() == "-"
-        see = f"See `{' '.join(['kemory', *output.options.command.split()])} --help`."
-        advice = "Put -- before text that starts with a dash." if is_text else see
-        problem = error.format_message().rstrip(". ")
-        return _fail(UsageError(f"{problem}{'' if problem.endswith('?') else '.'} {advice}"))
+        return _fail(_with_advice(error))
     except BrokenPipeError:
         process.discard(sys.stdout.fileno())
         return 0
     except OSError as error:
         return _fail(KemoryError(explain(error)))
     return status if isinstance(status, int) else 0
+
+
+def _with_advice(error: typer.TyperException) -> UsageError:
+    context = getattr(error, "ctx", None)
+    command = context.command_path if context else f"kemory {output.options.command}".strip()
+    problem, advice = error.format_message().rstrip(". "), f"See `{command} --help`."
+    if getattr(error, "option_name", "").strip() == "-":
+        advice = "Put -- before text that starts with a dash."
+    elif context and problem == "Missing command":
+        problem += f". Choose from: {', '.join(context.command.list_commands(context))}"
+    elif command in ("kemory connect", "kemory disconnect") and problem.startswith(_STRAY_WORD):
+        advice = f"Name a client with --host. {advice}"
+    return UsageError(f"{problem}{'' if problem.endswith('?') else '.'} {advice}")
 
 
 def _command_path(command: object, arguments: list[str]) -> str:

@@ -1,5 +1,8 @@
 """`kemory context`: the brief, as an agent would get it."""
 
+import sys
+from functools import partial
+
 import typer
 
 from kemory.cli import output
@@ -22,7 +25,8 @@ def context(json: JsonFlag = False) -> None:
         output.note("KEMORY_CONTEXT turns the brief off.")
     tokens = usage.tokens_in(given)
     data = {"context": given, "characters": len(given), "tokens": tokens, "memory_ids": ids}
-    output.result(data, lambda: print(given, end="\n" if given else "", flush=True))
+    show = output.passage if sys.stdout.isatty() else partial(print, flush=True)
+    output.result(data, lambda: show(given) if given else None)
     output.note(f"{count(len(given), 'character')}, about {count(tokens, 'token')}.")
     if brief.MORE_PINNED in given.splitlines():
         output.warn("Not every pinned memory fits. Unpin some with `kemory edit ID --unpin`.")

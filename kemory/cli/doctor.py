@@ -87,10 +87,14 @@ def _make(repair: Repair) -> dict[str, object]:
 
 def _show(report: Report) -> None:
     grid = Table.grid(Column(), Column(no_wrap=True), Column(overflow="fold"), padding=(0, 1))
+    first_to_say: dict[tuple[str, str], str] = {}
     for one in report.findings:
         mark, colour = _MARKS[one.status]
         detail = output.styled(one.detail, "dim" if one.status == "skip" else "")
-        if one.fix:
+        first = first_to_say.setdefault((one.detail, one.fix), one.check)
+        if one.fix and first != one.check:
+            detail = output.styled(f"The same as for {first}.")
+        elif one.fix:
             detail += output.styled(f"\n→ {one.fix}", "cyan")
         grid.add_row(output.styled(mark, colour), output.styled(f"{one.check} "), detail)
     output.show(grid)

@@ -1,5 +1,6 @@
 """Commands that store, find and change memories."""
 
+import shlex
 import sys
 from typing import Annotated
 
@@ -85,6 +86,9 @@ def remember(
         allow_duplicate=force or None,
     )
     _report_write(_verb_for(stored), stored)
+    if namespace and ":" not in namespace and stored.get("project"):
+        everywhere = f"kemory edit {views.short_id(stored)} -n {shlex.quote(f'user:{namespace}')}"
+        output.note(f"Only this project sees it. For all of them: {everywhere}")
     for other in stored.get("similar") or []:
         short, said = views.short_id(other), text.one_line(other["content"], 200)
         output.note(f'Much like {short}: "{said}"\nIf that is out of date: kemory forget {short}')
@@ -160,7 +164,10 @@ def ls(
         every_page=every_page,
         entry_point=None,
     )
-    output.result(page, lambda: views.page(page, offset, "No memories here."))
+    nothing = "No memories here."
+    if namespace:
+        nothing = f"Nothing to list in {namespace}. `kemory namespaces` lists those in use."
+    output.result(page, lambda: views.page(page, offset, nothing))
 
 
 @app.command()

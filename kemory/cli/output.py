@@ -108,6 +108,11 @@ def show(content: RenderableType = "") -> None:
     _print(console(), content)
 
 
+def passage(text: str) -> None:
+    """Stored text: wrapped at words on a terminal, and as it is in a pipe."""
+    console().print(styled(text), soft_wrap=not sys.stdout.isatty())
+
+
 def note(content: RenderableType = "") -> None:
     """A confirmation, a hint or progress. `--quiet` drops it."""
     if not options.quiet:

@@ -37,6 +37,11 @@ def add(
     """Propose a rule. It blocks nothing until you verify it."""
     from kemory.toolsets.rules import tools
 
+    if deny and not (must_fail and must_pass):
+        raise UsageError(
+            "A deny pattern needs an example that must fail and one that must pass: "
+            "give --must-fail and --must-pass."
+        )
     sharing: Write = {"visibility": "team", "team_id": team} if team else {}
     given: dict[str, Any] = {"deny": deny, "on": on, "must_fail": must_fail, "must_pass": must_pass}
     rule = tools.propose(output.vault(), rule_text, **given, personal=personal, sharing=sharing)

@@ -1,6 +1,7 @@
 """`kemory` alone: where things stand, and the next step. It uses no network and sets nothing up."""
 
 import os
+from contextlib import closing
 
 from kemory import __version__, paths, project
 from kemory.auth import account, credentials
@@ -9,7 +10,8 @@ from kemory.cli import output
 from kemory.connect import locations, registry, status
 from kemory.connect.status import Status
 from kemory.text import count
-from kemory.vault.database import FILE_NAME
+from kemory.vault import outbox
+from kemory.vault.database import FILE_NAME, Database
 
 
 def show() -> None:
@@ -19,16 +21,19 @@ def show() -> None:
     others = [row.name for row in clients if row.installed and row.name not in connected]
     vault = paths.state(FILE_NAME) if environment.is_embedded else account.current(environment).url
     memories = _count(vault) if environment.is_embedded else None
+    waiting = 0 if environment.is_embedded else _waiting(environment)
     here = project.find().name
     command, why = _next_step(environment, clients, memories)
 
     def render() -> None:
         place = locations.tilde(vault) if environment.is_embedded else vault
         held = "" if memories is None else f", {count(memories, 'memory', 'memories')}"
+        batches = count(waiting, "batch", "batches")
         output.show(output.styled(f"kemory {__version__}", "bold"))
         output.facts(
             {
                 "Vault": f"{environment.name} ({place}){held}",
+                "Not sent yet": waiting and f"{batches} of prompts (see `kemory outbox`)",
                 "Project": here or "none (not in a repository)",
                 "Connected": ", ".join(connected) or "no client",
                 "Not connected": ", ".join(others),
@@ -39,7 +44,7 @@ def show() -> None:
 
     where = {"version": __version__, "env": environment.name, "vault": vault, "project": here}
     state = {"memories": memories, "connected": connected, "not_connected": others}
-    output.result(where | state | {"next_step": command}, render)
+    output.result(where | state | {"waiting": waiting, "next_step": command}, render)
 
 
 def _uses(client: Status, environment: Environment) -> bool:
@@ -51,6 +56,14 @@ def _count(vault: str) -> int:
     if not os.path.exists(vault):
         return 0
     return sum(row["count"] for row in output.vault().namespaces(all_projects=True))
+
+
+def _waiting(environment: Environment) -> int:
+    if not os.path.exists(paths.state(FILE_NAME)):
+        return 0
+    with closing(Database()) as database:
+        groups = outbox.waiting(database)
+    return sum(group["count"] for group in groups if group["environment"] == environment.name)
 
 
 def _next_step(

@@ -4,9 +4,10 @@ from typing import Annotated, Any
 
 import typer
 
-from kemory import config
+from kemory import config, extras
 from kemory.cli import outcomes, output, settings
-from kemory.errors import UsageError
+from kemory.connect import origin
+from kemory.errors import MissingExtra, UsageError
 from kemory.toolsets import catalog
 
 app = typer.Typer()
@@ -34,7 +35,13 @@ def list_toolsets() -> None:
 @app.command()
 def enable(names: Names) -> None:
     """Give agents these toolsets."""
-    _save([*catalog.saved(), *catalog.named(names)])
+    wanted = catalog.named(names)
+    _save([*catalog.saved(), *wanted])
+    for name in sorted({"code", "models"}.intersection(wanted)):
+        try:
+            extras.require(name)
+        except MissingExtra as error:
+            output.warn(origin.needs_extra(error.extra, error.feature))
 
 
 @app.command()
@@ -50,8 +57,9 @@ def _save(names: list[str]) -> None:
     config.put(catalog.SETTING, ",".join([catalog.ALWAYS_ON, *catalog.named(names)]))
     settings.warn_if_overridden(catalog.SETTING)
     on = ", ".join([catalog.ALWAYS_ON, *catalog.enabled()])
-    output.note(f"Toolsets that are on: {on}. Restart your clients for them to see the change.")
-    output.result({"items": _described()} | outcomes.refresh_hooks(), lambda: None)
+    output.note(f"Toolsets that are on: {on}.")
+    hooks = outcomes.refresh_hooks(restart="Restart your clients for them to see the change.")
+    output.result({"items": _described()} | hooks)
 
 
 def _described() -> list[dict[str, Any]]:

@@ -4,7 +4,7 @@ import os
 import shlex
 import subprocess
 import tempfile
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 from rich.table import Column
 
@@ -61,7 +61,7 @@ def listing(memories: list[Memory], query: str = "") -> None:
     width = (output.console().width - 10) * PREVIEW_LINES
     for memory in memories:
         marks = [name for name in ("pinned",) if memory.get(name)]
-        about = "  ".join([_day_of(memory), *cells(memory, "namespace"), *marks])
+        about = "  ".join([_day_of(memory), _place_of(memory), *marks])
         output.show(styled(short_id(memory), "cyan") + styled(f"  {about}", "dim"))
         passage = terms.passage(memory.get("content") or "", query, width)
         output.indented(text.one_line(passage, width))
@@ -90,7 +90,7 @@ def details(memory: Memory) -> None:
     }
     output.facts(facts)
     output.show()
-    output.show(memory["content"])
+    output.passage(memory["content"])
     if "history" in memory:
         output.show(styled("\nHistory", "bold"))
         output.table(
@@ -120,6 +120,14 @@ def in_editor(content: str) -> str:
 def _event_row(event: Json) -> list[str]:
     detail = event.get("previous_content") or event.get("reason") or ""
     return [day(event.get("created_at")), *cells(event, "event_type", "actor_id"), str(detail)]
+
+
+def _place_of(memory: Memory) -> str:
+    """The namespace and, where that does not name it, the project or folder that sees it."""
+    namespace, key = cells(memory, "namespace", "project")
+    if not key or namespace.startswith("project:"):
+        return namespace
+    return f"{namespace} in {PureWindowsPath(key.partition(':')[2]).name or key}"  # Either slash.
 
 
 def _day_of(memory: Memory) -> str:

@@ -58,6 +58,12 @@ def test_no_network(vault, doctor):
     assert "network" in doctor.finds("kemory reachable", "127.0.0.1")["fix"]
 
 
+def test_a_person_reads_one_cause_once(vault, kemory):
+    vault.fail(drop="before", times=None)
+    shown = kemory("doctor").stdout
+    assert shown.count("HTTPS_PROXY") == 1 and "The same as for kemory reachable." in shown
+
+
 def test_a_sign_in_that_has_ended(vault, issuer, doctor):
     issuer.issued = 5
     assert "kemory login" in doctor.finds("token refresh", "has ended")["fix"]

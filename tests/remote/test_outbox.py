@@ -58,12 +58,13 @@ def test_the_hook_does_not_wait_and_a_later_command_delivers(kemory, vault, chat
     assert prompts(vault) == ["- later"]
 
 
-def test_a_refused_capture_is_kept_and_blocks_no_other(vault, chat, home):
+def test_a_refused_capture_is_kept_and_blocks_no_other(kemory, vault, chat, home):
     vault.fail("/memories", status=422)
     chat().say("refused").stop()
     chat().say("accepted").stop()
     settle(home)
     assert (prompts(vault), unsent(home)) == (["- accepted"], 1)
+    assert "1 batch of prompts" in kemory().stdout
 
 
 def test_a_capture_goes_only_to_its_account_and_organisation(kemory, vault, chat, home):
