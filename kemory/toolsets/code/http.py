@@ -1,11 +1,13 @@
 """The code tools over loopback HTTP, for programs without MCP."""
 
+import glob
 import hmac
 import json
 import os
 import secrets
 import socket
 import threading
+from contextlib import suppress
 
 import uvicorn
 from starlette.applications import Starlette
@@ -48,7 +50,18 @@ def new_token(port: int) -> tuple[str, str]:
     token = secrets.token_urlsafe(32)
     path = os.path.join(paths.private_folder(store.FOLDER), f"token-{port}")
     files.write_atomic(path, token.encode())
+    _delete_unused_tokens()
     return token, path
+
+
+def _delete_unused_tokens() -> None:
+    """A server that is killed cannot delete its own, but it leaves its port free."""
+    for name in glob.glob("token-[0-9]*", root_dir=paths.state(store.FOLDER)):
+        with (
+            suppress(KemoryError, ValueError, OverflowError),
+            listen(int(name.removeprefix("token-"))),
+        ):
+            files.remove_if_there(paths.state(store.FOLDER, name))
 
 
 def serve(vault: Vault, listener: socket.socket, token: str) -> None:
