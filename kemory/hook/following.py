@@ -13,24 +13,24 @@ if TYPE_CHECKING:
     from kemory.hook.sessions import Session
     from kemory.vault.interface import Json
 
-_COMPACTION_WINDOW_BYTES = 4 << 20
+_SKIMMED_BYTES = 4 << 20  # At the end of what is skipped, for ids and for a compaction.
 
 
 def skip_to_end(session: Session) -> None:
     """What is typed while capture is off must not be picked up once it is on again."""
-    if os.path.isfile(session.transcript):
-        with open(session.transcript, "rb") as file:
-            transcript = Transcript(file)
-            end = transcript.size
-            if session.agent == "gemini-cli":  # Only its transcript tells of a compaction.
-                read_to, _ = session.position() or (0, 0)
-                start = max(read_to, end - _COMPACTION_WINDOW_BYTES)
-                transcript.read(start, _COMPACTION_WINDOW_BYTES)
-                if transcript.was_compacted:
-                    session.notes.put("compacted")
-            with session.database:
-                session.note_skipped((session.position() or (0, 0))[0], end)
-                session.database.run(*session.saving(end, transcript.fingerprint(end)))
+    if not os.path.isfile(session.transcript):
+        return
+    with open(session.transcript, "rb") as file:
+        transcript = Transcript(file)
+        end = transcript.size
+        read_to, _ = session.position() or (0, 0)
+        typed, _ = transcript.read(max(read_to, end - _SKIMMED_BYTES), _SKIMMED_BYTES)
+        with session.database:
+            session.withhold(typed)
+            session.note_skipped(read_to, end)
+            session.database.run(*session.saving(end, transcript.fingerprint(end)))
+        if transcript.was_compacted:
+            session.notes.put("compacted")
 
 
 def store_new(session: Session, circumstances: Json, least: int = 1, only: str = "") -> None:
@@ -39,6 +39,7 @@ def store_new(session: Session, circumstances: Json, least: int = 1, only: str =
         if transcript.is_subagents():
             settings.debug("a sub-agent's transcript holds no prompts")
             return
+        transcript.skipped = session.skipped_elsewhere(transcript)
         mark = None
         if session.destination.outbox:
             from kemory.hook.shared_marks import SharedMark

@@ -128,13 +128,14 @@ def _read(destination: Destination, agent: str, path: Path, found: Found) -> Pas
         session = Session(destination, _session_id(agent, path, header), agent, "", str(path))
         mark = SharedMark(session.id, transcript) if destination.outbox else None
         by_others = mark.stored_by_others_up_to() if mark else 0
-        skipped = [(0, by_others), *session.skipped()]
+        elsewhere = session.skipped_elsewhere(transcript)
+        transcript.skipped = [(0, by_others), *session.skipped(), *elsewhere]
         folders = [_folder_in(row) for row in header]
 
         def rows() -> Iterator[Json]:
             for row, end in transcript.rows(0):
                 folders.append(_folder_in(row))
-                if not any(start < end <= stop for start, stop in skipped):
+                if transcript.is_wanted(end):
                     yield row
 
         typed = prompts.in_rows(rows())

@@ -51,7 +51,6 @@ def _is_due(destination: Destination, event: Event, source: str) -> bool:
 def _begin(destination: Destination, event: Event) -> None:
     """Note a new session, and pick up what the last ones here left uncaptured when they died."""
     session = session_of(destination, event)
-    sessions.forget_old(destination.database)
     if session.is_off or event.is_subagent:
         return
     destination.database.set_hurried(True)

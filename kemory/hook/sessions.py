@@ -12,10 +12,12 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from kemory.hook.destination import Destination
     from kemory.hook.prompts import Prompt
+    from kemory.hook.transcript import Transcript
     from kemory.vault.database import Database, Row
 
 KEPT_SESSIONS = 2000
 _UNIQUE_ID_LENGTH = 30
+_EVERYWHERE = "*"  # In a mark, in place of an environment's name.
 _SAVE = (
     "INSERT INTO sessions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
     " ON CONFLICT (id, transcript, destination) DO UPDATE SET seen_at = excluded.seen_at"
@@ -36,8 +38,7 @@ class Session:
         self.project = project
         self.transcript = path
         self.folder = ""  # Where it began.
-        self.is_off = False  # Whether capture is off for it now,
-        self.was_off = False  # and whether it was at its last hook.
+        self.is_off = False  # Whether capture is off for it now.
         self.notes = SessionNotes(self.database, self.environment, id)
 
     def anchor(self) -> Row | None:
@@ -86,7 +87,7 @@ class Session:
         fresh = []
         for prompt in prompts:
             id_marks = self._id_marks(prompt)
-            if any(map(self._is_marked, id_marks)):
+            if any(map(self._is_marked, [*id_marks, *_withheld_marks(prompt, "")])):
                 continue
             may_be_a_repeat = prompt.echo or (rereading and not prompt.id)
             if may_be_a_repeat and prompt.text in known_texts:
@@ -96,6 +97,10 @@ class Session:
             self._mark([self._text_mark(prompt), *id_marks])
             fresh.append(prompt)
         return fresh
+
+    def withhold(self, prompts: list[Prompt]) -> None:
+        """Never to be stored, in any vault, when a fork copies them. No trace of their text."""
+        self._mark([mark for prompt in prompts for mark in _withheld_marks(prompt, self.id, "")])
 
     def has(self, prompt: Prompt) -> bool:
         """Whether a prompt with this text has been captured in this session."""
@@ -121,12 +126,26 @@ class Session:
                     start, end = min(a, start), max(b, end)
             self._mark([f"{topic}:{start} {end}"])
 
-    def skipped(self) -> list[tuple[int, int]]:
-        topic = f"{self.environment} {self.id} skipped"
+    def skipped(self, environment: str = "") -> list[tuple[int, int]]:
+        topic = f"{environment or self.environment} {self.id} skipped"
         sql = "SELECT mark FROM captured_prompts WHERE mark >= ? AND mark < ?"
         rows = self.database.run(sql, (f"{topic}:", f"{topic};"))
         spans = (mark.rpartition(":")[2].split() for (mark,) in rows)
         return [(int(start), int(end)) for start, end in spans]
+
+    def skipped_elsewhere(self, transcript: Transcript) -> list[tuple[int, int]]:
+        """While it went to another vault or account, unless the file was rewritten since."""
+        rows = self.database.run(
+            "SELECT destination, read_to, fingerprint FROM sessions"
+            " WHERE id = ? AND transcript = ? AND destination != ? AND read_to IS NOT NULL",
+            (self.id, self.transcript, self.destination.name),
+        )
+        return [
+            span
+            for destination, read_to, fingerprint in rows
+            if transcript.fingerprint(read_to) == fingerprint
+            for span in self.skipped(_environment_of(destination))
+        ]
 
     def _mark(self, marks: list[str]) -> None:
         sql = "INSERT INTO captured_prompts VALUES (?) ON CONFLICT DO NOTHING"
@@ -145,6 +164,15 @@ class Session:
         return [f"{self.environment} {owner} {ending}" for owner in owners if prompt.id]
 
 
+def _withheld_marks(prompt: Prompt, *owners: str) -> list[str]:
+    is_unique = len(prompt.id) >= _UNIQUE_ID_LENGTH
+    return [f"{_EVERYWHERE} {owner} #{prompt.id}" for owner in owners if is_unique]
+
+
+def _environment_of(destination: str) -> str:
+    return destination.partition(" ")[0]
+
+
 def shared_mark_path(session_id: str) -> str:
     """See `shared_marks.py`."""
     return paths.state(paths.SHARED_MARKS, session_id.replace("/", "_").replace("\\", "_")[:64])
@@ -152,20 +180,18 @@ def shared_mark_path(session_id: str) -> str:
 
 def forget_old(database: Database) -> None:
     """A few of the sessions before the latest ones, if their transcripts are gone."""
-    rows = database.run(
-        "SELECT rowid, id, transcript, destination FROM sessions"
-        " WHERE rowid <= (SELECT max(rowid) FROM sessions) - ? ORDER BY random() LIMIT 20",
-        (KEPT_SESSIONS,),
-    )
+    last_old = (database.value("SELECT max(rowid) FROM sessions") or 0) - KEPT_SESSIONS
+    sql = "SELECT id FROM sessions WHERE rowid <= ? ORDER BY random() LIMIT 20"
     statements: list[tuple[str, tuple[object, ...]]] = []
-    for row, id, transcript, destination in rows:
-        if os.path.exists(transcript):
+    for (id,) in database.run(sql, (last_old,)):
+        rows = database.run("SELECT rowid AS place, * FROM sessions WHERE id = ?", (id,))
+        if any(row["place"] > last_old or os.path.exists(row["transcript"]) for row in rows):
             continue
-        statements.append(("DELETE FROM sessions WHERE rowid = ?", (row,)))
-        if not database.value("SELECT 1 FROM sessions WHERE id = ? AND rowid != ?", (id, row)):
-            marks = _marks_of(database, destination.partition(" ")[0], id)
+        statements.append(("DELETE FROM sessions WHERE id = ?", (id,)))
+        for environment in {_EVERYWHERE, *(_environment_of(row["destination"]) for row in rows)}:
+            marks = _marks_of(database, environment, id)
             statements += [("DELETE FROM captured_prompts WHERE mark = ?", (m,)) for m in marks]
-            files.remove_if_there(shared_mark_path(id))
+        files.remove_if_there(shared_mark_path(id))
     if statements:
         database.run_if_free(*statements)
 

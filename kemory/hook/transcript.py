@@ -32,6 +32,7 @@ class Transcript:
         self.reached = 0
         self.size = os.fstat(file.fileno()).st_size
         self.was_compacted = False  # In the part that has been read.
+        self.skipped: list[tuple[int, int]] = []  # The parts that `read` passes over.
 
     def is_subagents(self) -> bool:
         self._file.seek(0)
@@ -46,9 +47,12 @@ class Transcript:
 
     def read(self, start: int, length: int = STEP_BYTES) -> tuple[list[Prompt], int]:
         """The prompts in about `length` bytes from `start`, and where the next read begins."""
-        rows = [row for row, _ in self.rows(start, start + length)]
+        rows = [row for row, end in self.rows(start, start + length) if self.is_wanted(end)]
         self.was_compacted |= any(map(prompts.is_gemini_compaction, rows))
         return prompts.in_rows(rows), self.reached
+
+    def is_wanted(self, row_end: int) -> bool:
+        return not any(start < row_end <= stop for start, stop in self.skipped)
 
     def rows(self, start: int, stop: float = float("inf")) -> Iterator[tuple[Json, int]]:
         """The rows that begin in this range and may hold a prompt, each with where it ends."""

@@ -11,6 +11,7 @@ from kemory.auth import account, environments
 from kemory.hook import sessions
 from kemory.hook.destination import Destination
 from kemory.hook.prompts import Prompt
+from kemory.toolsets.code import http
 from kemory.vault import cache, recall_log
 
 
@@ -77,3 +78,37 @@ def test_the_cache_drops_unused_copies_but_never_unsent_writes(monkeypatch):
     for _ in range(5):
         recall_log.note(store, "brief", [], matched=False)
     assert len(store.names("recall")) == 3
+
+
+def test_old_sessions_go_with_a_client_that_takes_no_brief_at_the_start(kemory, sql):
+    def say(session):
+        kemory.hook("prompt", {"session_id": session, "prompt": "hello"}, agent="goose")
+
+    say("old")
+    say("recent")
+    sql("UPDATE sessions SET rowid = 5000 WHERE id = 'recent'")
+    say("new")
+    assert sql("SELECT id FROM sessions ORDER BY id") == [("new",), ("recent",)]
+    assert not sql("SELECT * FROM captured_prompts WHERE mark LIKE '% old %'")
+
+
+def test_a_session_that_changed_vaults_leaves_no_marks(sql, monkeypatch):
+    monkeypatch.setattr(sessions, "KEPT_SESSIONS", 0)
+    for name in ("local", "embedded"):
+        with closing(Destination(environments.choose(name))) as destination:
+            session = sessions.Session(destination, "both", "codex", "", "gone")
+            session.save_anchor()
+            session.claim([Prompt("a", "1" * 40)], rereading=False)
+            session.withhold([Prompt("b", "2" * 40)])
+    with closing(Destination(environments.choose())) as destination:
+        sessions.forget_old(destination.database)
+    assert sql("SELECT * FROM sessions") == sql("SELECT * FROM captured_prompts") == []
+
+
+def test_tokens_of_code_servers_that_have_ended_go(home):
+    with http.listen(0) as running:
+        kept = http.new_token(running.getsockname()[1])[1]
+        for _ in range(3):
+            with http.listen(0) as listener:
+                last = http.new_token(listener.getsockname()[1])[1]
+    assert {str(file) for file in (home / ".kemory/code").iterdir()} == {kept, last}
