@@ -14,6 +14,7 @@ from kemory.hook.destination import Destination
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from kemory.hook.event import Event
+    from kemory.hook.prompts import Prompt
     from kemory.hook.sessions import Session
     from kemory.vault.interface import Json
 
@@ -32,9 +33,10 @@ def capture(event: Event) -> str | None:
         if no_brief_follows and event.name.lower() == "precompact":
             session.notes.put("compacted")
         if session.is_off:
+            event.custody.acquire()
             settings.debug("capture is off")
             following.skip_to_end(session)
-        elif session.transcript and "prompts" not in event.payload:
+        elif not event.captures_payload:
             _let_copilot_flush(event)
             least = settings.number("KEMORY_CAPTURE_MIN_NEW_TURNS", 1) if event.ends_a_turn else 1
             following.store_new(
@@ -50,21 +52,24 @@ def capture(event: Event) -> str | None:
 def capture_payload(destination: Destination, event: Event) -> None:
     """Store the prompts that the client hands to the hook itself."""
     session = session_of(destination, event)
-    if session.is_off:
-        return
-    found = batches.redacted(prompts.in_payload(event.payload))
+    found = [] if session.is_off else batches.redacted(prompts.in_payload(event.payload))
     if not found:
+        event.custody.acquire()
         if event.ends_a_turn:
             session.notes.take("turn")
         return
     with session.database:
-        if event.dialect.captures_at_prompt and not prompts.turn_in(event.payload):
-            # With no id to go by, the same words are a double until the turn ends or time passes.
-            found[0].echo = False
-            words = f"{zlib.crc32(found[0].text.encode()):x}"
-            if not session.is_first("turn", words, briefly=True):
-                return
-        destination.keep(session, session.claim(found, rereading=False), _circumstances(event))
+        if not _is_double(event, session, found[0]):
+            destination.keep(session, session.claim(found, rereading=False), _circumstances(event))
+        event.custody.acquire()  # If they were handed over, the process ends here, uncommitted.
+
+
+def _is_double(event: Event, session: Session, prompt: Prompt) -> bool:
+    """With no id to go by, the same words are a double until the turn ends or time passes."""
+    if not event.dialect.captures_at_prompt or prompts.turn_in(event.payload):
+        return False
+    prompt.echo = False
+    return not session.is_first("turn", f"{zlib.crc32(prompt.text.encode()):x}", briefly=True)
 
 
 def _circumstances(event: Event) -> Json:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import _thread
 import os
 
 from kemory import project, quick_json, text
@@ -47,6 +48,8 @@ class Event:
         self.project = project.find(self.field(*_FOLDER) or None, with_settings=kind != "guard")
         self.reply_if_late = ""  # What to print if the hook runs out of time.
         self.session: Session | None = None  # See `anchor.session_of`.
+        # Taken for good by whoever answers for the payload's prompts: the hook, or `later.py`.
+        self.custody = _thread.allocate_lock()
 
     @property
     def opens_a_session(self) -> bool:
@@ -63,6 +66,13 @@ class Event:
         from kemory.hook import prompts
 
         return text.well_formed(prompts.typed_in(self.payload))
+
+    @property
+    def captures_payload(self) -> bool:
+        """Whether this hook stores what it is handed, of which no transcript has a copy."""
+        if self.kind == "prompt":
+            return self.dialect.captures_at_prompt
+        return self.kind == "capture" and (not self.transcript or "prompts" in self.payload)
 
     @property
     def ends_a_turn(self) -> bool:

@@ -1,4 +1,4 @@
-"""Capturing once an import lets go of the vault, for a hook that ran out of time waiting.
+"""Capturing for a hook that ran out of time, as it does while an import has the vault locked.
 
 The payload goes to the child through a pipe, so that nothing unredacted reaches the disk.
 """
@@ -21,9 +21,8 @@ PATIENCE_SECONDS = 1800
 
 
 def hand_over(event: Event, agent: str, options: dict[str, str]) -> None:
-    if event.kind == "capture" or (event.kind == "prompt" and event.dialect.captures_at_prompt):
-        call = [os.getcwd(), event.environment.name, agent, event.payload, options, event.kind]
-        detach.start(__name__, stdin=json.dumps(call).encode())
+    call = [os.getcwd(), event.environment.name, agent, event.payload, options, event.kind]
+    detach.start(__name__, stdin=json.dumps(call).encode())
 
 
 def main() -> None:

@@ -68,9 +68,18 @@ def _give_up_after(seconds: float) -> None:
     try:
         if _under_way and _under_way[0][0].kind == "guard":
             os.write(1, _under_way[0][0].reply_if_late.encode())
-        elif _under_way and os.path.exists(paths.state(paths.IMPORTING)):
+        elif _under_way and _is_left_for_later(_under_way[0][0]):
             from kemory.hook import later
 
             later.hand_over(*_under_way[0])
     finally:
         os._exit(0)
+
+
+def _is_left_for_later(event: Event) -> bool:
+    """The next hook reads on in a transcript, unless an import keeps it waiting as well."""
+    if not event.captures_payload:
+        return event.kind == "capture" and os.path.exists(paths.state(paths.IMPORTING))
+    from kemory.hook import prompts
+
+    return bool(prompts.in_payload(event.payload)) and event.custody.acquire(blocking=False)

@@ -1,13 +1,15 @@
 import json
 import shutil
+import sqlite3
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from kemory.hook import prompts
-from tests.conftest import FIXTURES
+from tests.conftest import FIXTURES, eventually
 
 BOTH = ["- Remember that we deploy on Fridays.\n- Use tabs in this repository."]
 TOKEN = "ghp_" + "a1B2c3" * 6
@@ -242,3 +244,14 @@ ANY_JSON = st.recursive(
 @given(st.lists(st.dictionaries(WORDS, ANY_JSON, max_size=5), max_size=3))
 def test_rows_of_any_shape_give_only_text(rows):
     assert all(prompt.text.strip() for prompt in prompts.in_rows(rows))
+
+
+def test_a_prompt_that_only_the_hook_has_outlasts_a_locked_vault(kemory, captured, home):
+    payload = {"session_id": "s", "prompt": "first"}
+    kemory.hook("prompt", payload, agent="goose")
+    with closing(sqlite3.connect(home / ".kemory" / "vault.db")) as other:
+        other.execute("BEGIN IMMEDIATE")
+        hurry = {"KEMORY_HOOK_TIMEOUT": "1.5"}
+        kemory.hook("prompt", payload | {"prompt": "second"}, agent="goose", env=hurry)
+    eventually(lambda: len(captured()) > 1)
+    assert captured() == ["- first", "- second"]
