@@ -54,7 +54,7 @@ def _begin(destination: Destination, event: Event) -> None:
     if session.is_off or event.is_subagent:
         return
     destination.database.set_hurried(True)
-    for earlier, read_to in sessions.latest(destination, event.project.key, CATCH_UP_SESSIONS):
+    for earlier, read_to in sessions.latest(session, CATCH_UP_SESSIONS):
         try:
             is_behind = 0 < os.path.getsize(earlier.transcript) - read_to < CATCH_UP_BYTES
             # Its folder may have turned capture off after its last hook.

@@ -205,13 +205,18 @@ def _marks_of(database: Database, environment: str, session_id: str) -> list[str
     return [*own, *(f"{environment} {mark.removeprefix(owner)}" for mark in own)]
 
 
-def latest(destination: Destination, project: str, count: int) -> list[tuple[Session, int]]:
-    """A project's most recent sessions that had capture on, each with the offset reached."""
+def latest(beside: Session, count: int) -> list[tuple[Session, int]]:
+    """Its project's most recent sessions that had capture on, each with the offset reached.
+
+    One that was resumed into a new transcript has no position until its first turn has ended.
+    """
+    destination, project = beside.destination, beside.project
     rows = destination.database.run(
-        "SELECT id, agent, transcript, folder, read_to FROM sessions"
-        " WHERE destination = ? AND project = ? AND NOT is_off AND read_to IS NOT NULL"
+        "SELECT id, agent, transcript, folder, coalesce(read_to, 0) FROM sessions"
+        " WHERE destination = ? AND project = ? AND NOT is_off AND transcript != ''"
+        " AND (read_to IS NOT NULL OR id != ?)"
         " AND seen_at <= ? ORDER BY seen_at DESC LIMIT ?",  # Later ones had a wrong clock.
-        (destination.name, project, clock.now(86_400), count),
+        (destination.name, project, beside.id, clock.now(86_400), count),
     )
     found = []
     for id, agent, path, folder, read_to in rows:

@@ -255,3 +255,11 @@ def test_a_prompt_that_only_the_hook_has_outlasts_a_locked_vault(kemory, capture
         kemory.hook("prompt", payload | {"prompt": "second"}, agent="goose", env=hurry)
     eventually(lambda: len(captured()) > 1)
     assert captured() == ["- first", "- second"]
+
+
+def test_a_fork_that_is_killed_in_its_first_turn_is_picked_up(chat, captured):
+    killed = chat()
+    killed.start("resume")
+    killed.say("left behind")
+    chat().start()
+    assert captured() == ["- left behind"]
