@@ -132,7 +132,8 @@ class Database:
         self._is_scrub_due = bool(self._depth)  # SQLite cannot, until the transaction ends.
         if self._is_scrub_due:
             return
-        self.run("INSERT INTO search_index (search_index) VALUES ('optimize')")
+        # Not 'optimize', which in newer SQLite can keep a deleted word as a mark of its deletion.
+        self.run("INSERT INTO search_index (search_index) VALUES ('rebuild')")
         self.run("VACUUM")
         if self.value("PRAGMA wal_checkpoint(TRUNCATE)"):
             raise Unavailable(

@@ -1,11 +1,16 @@
 import json
 import os
+import random
 import sqlite3
 import stat
 import sys
 import uuid
+from contextlib import closing
 
 import pytest
+
+from kemory.auth import environments
+from kemory.vault import open_vault
 
 TOKEN = "ghp_" + "a1B2c3" * 6
 
@@ -114,6 +119,21 @@ def test_purge_erases_the_text_from_disk(kemory, home):
     assert b"anzibar" not in on_disk and b"uixotl" not in on_disk
     kemory("restore", id, status=6)
     assert contents(kemory.json("recall", "note")) == ["Another note."]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_no_purged_word_stays_however_the_index_has_grown(home, seed):
+    chance, kept = random.Random(seed), []
+    with closing(open_vault(environments.choose())) as vault:
+        for number in range(30):
+            if not kept or chance.random() < 0.55:
+                filler = " ".join(f"w{number}y{n}" for n in range(chance.choice([3, 700, 2000])))
+                stored = vault.store({"content": f"z{number}zquokka{number}x {filler}"})
+                kept.append((stored["memory_id"], f"quokka{number}x".encode()))
+            else:
+                memory_id, word = kept.pop()
+                vault.purge(memory_id)
+                assert word not in (home / ".kemory/vault.db").read_bytes(), number
 
 
 @pytest.mark.skipif(os.name == "nt", reason="POSIX modes")
