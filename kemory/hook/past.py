@@ -12,7 +12,7 @@ from pathlib import Path
 
 from kemory import clock, project, text
 from kemory.auth import own_servers
-from kemory.auth.environments import Environment
+from kemory.auth.environments import EMBEDDED, Environment
 from kemory.connect import locations
 from kemory.errors import KemoryError
 from kemory.hook import batches, prompts
@@ -32,6 +32,7 @@ CLIENTS = {
     "copilot-cli": ("copilot", "${COPILOT_HOME:-~/.copilot}/session-state", "*/events.jsonl"),
 }
 _HEADER_ROWS = 20
+_OPENING = 200  # Characters by which a prompt is known.
 _CIRCUMSTANCES = {"capture_kind": "import", "end_reason": "unknown"}
 
 
@@ -53,6 +54,7 @@ class Found:
     capture_off: int = 0
     unread: list[str] = field(default_factory=list)
     on_server: dict[str, str] = field(default_factory=dict)  # Each session's prompts there.
+    embedded: set[str] = field(default_factory=set)  # The first lines of those still kept here.
 
     @property
     def projects(self) -> int:
@@ -78,6 +80,10 @@ def folder(client: str) -> Path:
 def find(destination: Destination, clients: list[str], progress: Progress) -> Found:
     files = [(c, path) for c in clients for path in sorted(folder(c).glob(CLIENTS[c][2]))]
     found, every = Found(on_server=_on_server(destination.environment) if files else {}), []
+    if destination.outbox:
+        sql = "SELECT content FROM records WHERE kind = ? AND status = 'active'"
+        contents = (row[0] for row in destination.database.stream(sql, (records.PROMPTS,)))
+        found.embedded = {line[:_OPENING] for content in contents for line in content.split("\n")}
     for done, (client, path) in enumerate(files, 1):
         try:
             if past := _read(destination, CLIENTS[client][0], path, found):
@@ -155,6 +161,8 @@ def _read(destination: Destination, agent: str, path: Path, found: Found) -> Pas
     session.folder = folders[0]
     session.project = anchor["project"] if anchor else _project(session.folder).key
     typed = _not_in_vault(session, batches.redacted(typed), found.on_server)
+    if destination.outbox:
+        typed = [prompt for prompt in typed if not _was_taken_back(session, prompt, found.embedded)]
     _date(typed, datetime.fromtimestamp(path.stat().st_mtime, UTC).isoformat())
     return PastSession(session, typed, end, fingerprint, by_others) if typed else None
 
@@ -179,6 +187,12 @@ def _not_in_vault(session: Session, typed: list[Prompt], on_server: dict[str, st
     rows = [] if is_remote else session.database.run(sql, (session.id, records.PROMPTS))
     stored = on_server.get(session.id) or "".join(f"{row['content']}\n" for row in rows)
     return [prompt for prompt in typed if f"- {prompt.text}\n" not in stored]
+
+
+def _was_taken_back(session: Session, prompt: Prompt, embedded: set[str]) -> bool:
+    """What was forgotten in the embedded vault must not come back in another."""
+    opening = f"- {prompt.text}".partition("\n")[0][:_OPENING]
+    return opening not in embedded and session.went_to(EMBEDDED, prompt)
 
 
 def _date(typed: list[Prompt], last_written: str) -> None:

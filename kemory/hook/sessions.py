@@ -106,6 +106,11 @@ class Session:
         """Whether a prompt with this text has been captured in this session."""
         return self._is_marked(self._text_mark(prompt))
 
+    def went_to(self, environment: str, prompt: Prompt) -> bool:
+        """Whether a prompt was captured for that vault, here or in a session that this copies."""
+        marks = [self._text_mark(prompt), *self._id_marks(prompt)]
+        return any(self._is_marked(environment + m.removeprefix(self.environment)) for m in marks)
+
     def is_first(self, topic: str, value: str = "", *, briefly: bool = False) -> bool:
         """Whether this hook is the first to note `value`: ever, or `briefly` for this event.
 

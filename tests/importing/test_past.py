@@ -97,3 +97,16 @@ def test_past_prompts_reach_a_remote_vault_once(kemory, old_chat, home):
             "- from today",
         ]
         assert kemory.json("import", "--from", "claude-code")["added"] == 0
+
+
+def test_what_was_forgotten_here_does_not_reach_a_remote_vault(kemory, old_chat, home):
+    old_chat(home, "keep this\nand this", day="2020-01-01")
+    old_chat(home, "regretted", day="2020-01-02")
+    kemory("import", "--from", "claude-code", "-y")
+    (regretted,) = kemory.json("recall", "regretted")["items"]
+    kemory("forget", regretted["memory_id"], "--purge", "-y")
+    with MockVault() as remote:
+        sign_in(home, remote)
+        assert kemory.json("import", "--from", "claude-code", "-y")["added"] == 1
+        eventually(remote.contents)
+        assert remote.contents()[0].endswith("- keep this\nand this")
