@@ -1,13 +1,14 @@
 """Times as stored: UTC, ISO 8601, in one width so that they sort as text."""
 
+import sys
 from contextvars import ContextVar
 
 from kemory.errors import UsageError
 
 TYPE_CHECKING = False
-if TYPE_CHECKING:
+if TYPE_CHECKING or sys.version_info >= (3, 12):
     from datetime import UTC, date, datetime, timedelta, tzinfo
-else:  # On Python 3.11, `datetime` first builds a copy of these in Python, to throw it away.
+else:  # There `datetime` first builds a copy of these in Python, to throw it away.
     from _datetime import UTC, date, datetime, timedelta, tzinfo
 
 # What local means: this machine's zone, or on a server the caller's.

@@ -2,7 +2,6 @@
 
 import os
 
-IMPORTING = "importing"  # This file exists while an import may keep the vault locked.
 VERIFIED_RULES = "verified-rules.json"
 SHARED_MARKS = ".captured"
 

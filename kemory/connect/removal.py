@@ -29,7 +29,6 @@ _OURS = (
     "last-account-*",
     "own-servers.json",
     "verified-rules.json",
-    paths.IMPORTING,
     ".*.kemory-tmp",
     ".captured/*",
     f"backups/{_FOR_A_FILE}/*.bak",

@@ -8,6 +8,7 @@ from __future__ import annotations
 import json
 import os
 import sys
+import threading
 import time
 
 from kemory import detach
@@ -28,8 +29,10 @@ def hand_over(event: Event, agent: str, options: dict[str, str]) -> None:
 def main() -> None:
     folder, environment, agent, payload, options, kind = json.load(sys.stdin)
     os.chdir(folder)
-    give_up_at = time.monotonic() + PATIENCE_SECONDS
-    while time.monotonic() < give_up_at:
+    deadline = threading.Timer(PATIENCE_SECONDS, os._exit, [1])
+    deadline.daemon = True
+    deadline.start()
+    while True:
         try:
             _capture(Event(environments.choose(environment), agent, payload, options, kind))
             return

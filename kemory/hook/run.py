@@ -7,7 +7,7 @@ import os
 import sys
 import time
 
-from kemory import flags, hook_runs, paths, settings
+from kemory import flags, hook_runs, settings
 from kemory.auth import environments
 from kemory.errors import UsageError
 from kemory.hook import dialects
@@ -77,9 +77,9 @@ def _give_up_after(seconds: float) -> None:
 
 
 def _is_left_for_later(event: Event) -> bool:
-    """The next hook reads on in a transcript, unless an import keeps it waiting as well."""
+    """A transcript too: what was too slow for this hook would be too slow for the next."""
     if not event.captures_payload:
-        return event.kind == "capture" and os.path.exists(paths.state(paths.IMPORTING))
+        return event.kind == "capture" and os.path.isfile(event.transcript)
     from kemory.hook import prompts
 
     return bool(prompts.in_payload(event.payload)) and event.custody.acquire(blocking=False)

@@ -3,11 +3,9 @@
 import json
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, nullcontext
-from pathlib import Path
 from typing import TYPE_CHECKING
 
-from kemory import clock, paths
+from kemory import clock
 from kemory.vault import records, scope
 from kemory.vault.database import Database, Row, slots
 from kemory.vault.history import EVENT, events_of
@@ -59,7 +57,7 @@ def _exported(database: Database, row: Row) -> Memory:
 def add_all(
     database: Database, batches: Iterable[list[Json]], total: int, progress: Progress
 ) -> Json:
-    with nullcontext() if database.viewer else _announced(), database:
+    with database:
         arrival = _Arrival(database)
         done = 0
         for batch in batches:
@@ -68,17 +66,6 @@ def add_all(
             progress("Storing", done, total)
         arrival.relink()
     return dict(arrival.counts)
-
-
-@contextmanager
-def _announced() -> Iterator[None]:
-    """So that a hook which cannot wait for the lock leaves its prompt with a child that can."""
-    sign = Path(paths.state(paths.IMPORTING))
-    sign.touch(0o600)
-    try:
-        yield
-    finally:
-        sign.unlink(missing_ok=True)
 
 
 def embed_all(vectors: "Vectors | None", progress: Progress) -> int:

@@ -142,7 +142,7 @@ def test_a_kill_during_an_import_or_a_recovery(cli, put, doctor, sql, home, expo
     kill_at("INSERT INTO records", "doctor", "--fix", "--yes")
     doctor.fixes("vault", "is damaged")
     assert len(exported()) == 3001
-    assert not [*(home / ".kemory").rglob("old.db"), *(home / ".kemory").glob("importing")]
+    assert not list((home / ".kemory").rglob("old.db"))
 
 
 @pytest.mark.real

@@ -263,3 +263,14 @@ def test_a_fork_that_is_killed_in_its_first_turn_is_picked_up(chat, captured):
     killed.say("left behind")
     chat().start()
     assert captured() == ["- left behind"]
+
+
+def test_a_transcript_that_outlasts_the_hook_needs_no_later_hook(kemory, chat, captured, home):
+    session = chat().say("first")
+    session.stop()
+    session.say("second")
+    with closing(sqlite3.connect(home / ".kemory" / "vault.db")) as other:
+        other.execute("BEGIN IMMEDIATE")
+        kemory.hook("capture", session.payload(), env={"KEMORY_HOOK_TIMEOUT": "1.5"})
+    eventually(lambda: len(captured()) > 1)
+    assert captured() == ["- first", "- second"]

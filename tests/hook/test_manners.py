@@ -70,7 +70,7 @@ def test_a_turn_in_plain_words_needs_no_pattern(environment, kemory, chat):
     payload = json.dumps(chat().say(asked).payload() | {"prompt": asked}, default=str)
     for hook in ("session-start", "prompt", "capture"):
         loaded = imported(kemory, "--env", environment, "hook", hook, stdin=payload)
-        assert "_sqlite3" in loaded and not loaded & {"re", "json", "enum", "datetime"}
+        assert "_sqlite3" in loaded and not loaded & {"re", "json", "enum", "subprocess"}
 
 
 def test_damaged_settings_do_not_cost_the_brief(kemory, home):

@@ -8,7 +8,6 @@ from hypothesis import strategies as st
 from kemory.errors import KemoryError, UsageError
 from kemory.toolsets import memory
 from kemory.toolsets.importing import markdown, readers
-from kemory.vault import bulk
 from tests.conftest import eventually
 from tests.remote.conftest import sign_in
 from tests.remote.mock_vault import MockVault
@@ -206,8 +205,7 @@ def test_a_hook_that_an_import_keeps_waiting_loses_nothing(load, kemory, chat, h
     load([])
     importer = sqlite3.connect(home / ".kemory" / "vault.db")
     hurry = {"KEMORY_HOOK_TIMEOUT": "1"}
-    with bulk._announced():
-        importer.execute("BEGIN IMMEDIATE")
-        kemory.hook("capture", {"session_id": "s", "prompts": [{"text": "typed"}]}, env=hurry)
-        importer.close()
+    importer.execute("BEGIN IMMEDIATE")
+    kemory.hook("capture", {"session_id": "s", "prompts": [{"text": "typed"}]}, env=hurry)
+    importer.close()
     assert eventually(load.contents) == ["- typed"]
