@@ -1,3 +1,3 @@
 """One shared memory for every AI coding client."""
 
-__version__ = "1.0.0"
+__version__ = "1.1.0"
