@@ -59,10 +59,10 @@ class Destination:
         from kemory.vault import copies, project_copy, remote_brief
 
         copy = project_copy.ProjectCopy(self.environment, project, namespaces)
-        until = copies.deadline(copies.PATIENT)
+        unsent, until = self.outbox.newest(), copies.deadline(copies.PATIENT)
         if copy.is_served(until):
-            return copy.briefing(until)
-        return remote_brief.briefing(self.environment, project, namespaces, until)
+            return copy.briefing(unsent, until)
+        return remote_brief.briefing(self.environment, project, namespaces, unsent, until)
 
     def memories(self, project: Project, namespaces: list[str]) -> Database | None:
         """Where to match a prompt. None for a remote vault that is not our own server."""

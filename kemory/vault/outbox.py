@@ -4,14 +4,16 @@ from __future__ import annotations
 
 from kemory import clock, quick_json
 from kemory.vault import records
+from kemory.vault.database import Database
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from kemory.auth.account import Account
-    from kemory.vault.database import Database, Row
+    from kemory.vault.database import Row
     from kemory.vault.interface import Draft, Memory
 
 REFUSED_PAUSE_SECONDS = 3600
+_FOR_A_BRIEF = 25
 
 # What was captured before anyone had ever signed in goes to the first who does.
 # A damaged row must not hold up the others. `doctor` reports it.
@@ -44,11 +46,12 @@ class Outbox:
         )
         return rows[0] if rows else None
 
-    def newest(self, count: int) -> list[Memory]:
+    def newest(self) -> list[Memory]:
+        """For a brief. Ask before fetching it: the child may deliver them meanwhile."""
         rows = self.database.run(
             f"SELECT id, body FROM outbox WHERE {_MINE} AND org IN (?, '')"
             " ORDER BY seq DESC LIMIT ?",
-            (*self._mine, self._owner.org, count),
+            (*self._mine, self._owner.org, _FOR_A_BRIEF),
         )
         return [quick_json.loads(row["body"]) | {"memory_id": row["id"]} for row in rows]
 
@@ -73,6 +76,15 @@ class Outbox:
 
     def remove(self, row: Row) -> None:
         self.database.run("DELETE FROM outbox WHERE id = ?", (row["id"],))
+
+
+def newest_of(owner: Account) -> list[Memory]:
+    """`Outbox.newest`, for a caller that has no database open."""
+    database = Database()
+    try:
+        return Outbox(database, owner).newest()
+    finally:
+        database.close()
 
 
 def without_heading(captured: Memory) -> Memory:

@@ -11,9 +11,9 @@ import os
 from kemory import clock, quick_json
 from kemory.auth import account, own_servers
 from kemory.project import Project
-from kemory.vault import background, briefing, cache, copies
+from kemory.vault import background, cache, copies
 from kemory.vault.database import Database
-from kemory.vault.outbox import Outbox, without_heading
+from kemory.vault.outbox import without_heading
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -53,9 +53,8 @@ class ProjectCopy(copies.Copy):
         self._want()
         return self.obtain(until, hurried=hurried).value["parts"].get(name)
 
-    def briefing(self, until: float) -> Briefing:
-        unsent = self.unsent()  # First: the child may deliver them while we wait.
-        known = with_unsent(self.part(BRIEFING, until), unsent)
+    def briefing(self, unsent: list[Memory], until: float) -> Briefing:
+        known = self.with_unsent(self.part(BRIEFING, until), unsent)
         if self.is_behind() and (entry := self.entry()):
             known["age_seconds"] = entry.age
         return known
@@ -65,38 +64,31 @@ class ProjectCopy(copies.Copy):
         self.part(MEMORIES, until, hurried=True)
         return Database(self.database_path) if os.path.exists(self.database_path) else None
 
-    def unsent(self) -> list[Memory]:
-        """The prompts captured here that the server does not have yet, newest first."""
-        database = Database()
-        waiting = Outbox(database, self.owner).newest(briefing.SESSIONS * briefing.PER_SESSION)
-        database.close()
-        return [
+    def with_unsent(self, known: Briefing, unsent: list[Memory]) -> Briefing:
+        """Adds the prompts that the server does not have yet, and drops what has expired."""
+        now = clock.now()
+
+        def live(memories: list[Memory]) -> list[Memory]:
+            return [memory for memory in memories if (memory.get("expires_at") or now) >= now]
+
+        ours = [
             without_heading(memory)
-            for memory in waiting
+            for memory in unsent
             if memory["metadata"].get("project") in self.project.keys
             and (not self.namespaces or memory["namespace"] in self.namespaces)
         ]
+        sessions = {memory["memory_id"]: memory for memory in (*ours, *known["sessions"])}.values()
+        return {
+            "personal": live(known["personal"]),
+            "project": live(known["project"]),
+            "sessions": sorted(sessions, key=lambda m: m["occurred_at"] or "", reverse=True),
+        }
 
     def _want(self) -> None:
         name = f"{cache.WANTED}-{self._id}"
         noted = self.store.read(name)
         if self.owner.signed_in and (not noted or noted.age > copies.REFRESH_AFTER_SECONDS):
             self.store.write(name, self.view)
-
-
-def with_unsent(known: Briefing, unsent: list[Memory]) -> Briefing:
-    """Also leaves out what has expired since it was fetched."""
-    now = clock.now()
-
-    def live(memories: list[Memory]) -> list[Memory]:
-        return [memory for memory in memories if (memory.get("expires_at") or now) >= now]
-
-    sessions = {memory["memory_id"]: memory for memory in (*unsent, *known["sessions"])}
-    return {
-        "personal": live(known["personal"]),
-        "project": live(known["project"]),
-        "sessions": sorted(sessions.values(), key=lambda m: m["occurred_at"] or "", reverse=True),
-    }
 
 
 def wanted(environment: Environment) -> list[ProjectCopy]:

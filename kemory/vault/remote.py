@@ -5,8 +5,18 @@ from __future__ import annotations
 from itertools import islice
 from urllib.parse import quote
 
+from kemory.auth import account
 from kemory.errors import Forbidden, KemoryError, NotFound, UsageError
-from kemory.vault import cache, community, evidence, naming, remote_brief, remote_export, replies
+from kemory.vault import (
+    cache,
+    community,
+    evidence,
+    naming,
+    outbox,
+    remote_brief,
+    remote_export,
+    replies,
+)
 from kemory.vault.connection import Connection
 from kemory.vault.database import Database
 from kemory.vault.entries import Entries
@@ -175,7 +185,8 @@ class RemoteVault:
         return community.namespace_summary(self.connection, namespace)
 
     def briefing(self, namespaces: list[str]) -> Briefing:
-        return remote_brief.briefing(self.environment, self.project, namespaces)
+        unsent = outbox.newest_of(account.current(self.environment))
+        return remote_brief.briefing(self.environment, self.project, namespaces, unsent)
 
     def export(self) -> Iterator[Memory]:
         return remote_export.memories(self.connection)

@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 from kemory.vault import cache, copies, records
-from kemory.vault.briefing import PER_SESSION, SESSIONS
-from kemory.vault.database import Database
-from kemory.vault.outbox import Outbox, without_heading
+from kemory.vault.outbox import without_heading
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,13 +16,14 @@ _KEPT_FIELDS = ("memory_id", "namespace", "metadata", "session_id", "occurred_at
 
 
 def briefing(
-    environment: Environment, project: Project, namespaces: list[str], until: float | None = None
+    environment: Environment,
+    project: Project,
+    namespaces: list[str],
+    unsent: list[Memory],
+    until: float | None = None,
 ) -> Briefing:
     copy = copies.Copy(environment, cache.brief_name())
     entry = copy.obtain(until or copies.deadline(copies.PATIENT))
-    database = Database()
-    unsent = Outbox(database, copy.owner).newest(SESSIONS * PER_SESSION)
-    database.close()
     known = [*unsent, *entry.value]
     sections = _sort([m for m in known if not namespaces or m["namespace"] in namespaces], project)
     if copy.is_behind():

@@ -10,7 +10,16 @@ from itertools import islice
 from kemory import redaction
 from kemory.auth import account
 from kemory.errors import KemoryError, Unreachable, UsageError
-from kemory.vault import cache, evidence, naming, project_copy, recall_log, remote_export, replies
+from kemory.vault import (
+    cache,
+    evidence,
+    naming,
+    outbox,
+    project_copy,
+    recall_log,
+    remote_export,
+    replies,
+)
 from kemory.vault.remote import API, PAGE, RemoteVault
 from kemory.vault.server_connection import OWN, ServerConnection
 from kemory.vault.server_entries import ServerEntries
@@ -92,15 +101,15 @@ class ServerVault(RemoteVault):
 
     def briefing(self, namespaces: list[str]) -> Briefing:
         copy = project_copy.ProjectCopy(self.environment, self.project, namespaces)
-        unsent = copy.unsent()
+        unsent = outbox.newest_of(copy.owner)
         try:
             fresh = self.connection.parts({project_copy.BRIEFING: ""}, namespaces)
         except Unreachable:
             if not (entry := copy.entry()):
                 raise
-            known = project_copy.with_unsent(entry.value["parts"][project_copy.BRIEFING], unsent)
+            known = copy.with_unsent(entry.value["parts"][project_copy.BRIEFING], unsent)
             return {**known, "age_seconds": entry.age}
-        return project_copy.with_unsent(fresh["parts"][project_copy.BRIEFING], unsent)
+        return copy.with_unsent(fresh["parts"][project_copy.BRIEFING], unsent)
 
     def export(self) -> Iterator[Memory]:
         return remote_export.memories(self.connection, {"everything": True})
