@@ -170,8 +170,9 @@ def redactor(data: Any) -> None:
     """Redacting twice changes nothing, lines can be kept, and no neighbour hides a token."""
     words = words_of("redaction/*.py")
     source = some_text(data, words + SECRETS * (len(words) // len(SECRETS)), 20)
-    once = redaction.redact(source)
-    assert redaction.redact(once) == once, source
+    wary = len(source) % 2 == 0
+    once = redaction.redact(source, wary=wary)
+    assert redaction.redact(once, wary=wary) == once, source
     edges = [0, *(at for span in redaction.find_secrets(source) for at in span[:2]), len(source)]
     assert edges == sorted(edges), source
     assert redaction.redact(source, keep_lines=True).count("\n") == source.count("\n"), source

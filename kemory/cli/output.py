@@ -193,9 +193,8 @@ def _wrapped(prose: str, width: int) -> str:
 def _print(to: Console, content: RenderableType) -> None:
     line = styled(content) if isinstance(content, str) else content
     if isinstance(line, Text):
-        to.print(
-            line, soft_wrap=True
-        )  # Unwrapped, so that a path or a command can be copied whole.
+        # Unwrapped, so that a path or a command can be copied whole.
+        to.print(line, soft_wrap=True)
     else:
         rows = to.render_lines(line, pad=False)
         to.print(Segments(segment for row in rows for segment in _unpadded(row)))

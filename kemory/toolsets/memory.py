@@ -3,8 +3,8 @@
 from typing import Annotated, Literal, cast
 
 from kemory import text
-from kemory.errors import Forbidden, KemoryError, UsageError
-from kemory.toolsets import brief, catalog, notes, staleness, stamping
+from kemory.errors import Forbidden, UsageError
+from kemory.toolsets import brief, notes, staleness, stamping
 from kemory.toolsets.tool import Toolset
 from kemory.vault import drafts, records
 from kemory.vault.interface import ContentType, Json, Memory, Question, Search, Vault
@@ -139,18 +139,9 @@ def get_context(
     if topic.strip():
         page = recall(vault, query=topic, namespace=namespace, limit=max_results)
         return {"context": _say_found(page)}
-    context, memories = _brief(vault)
+    context, memories = brief.of_vault(vault)
     vault.note_recall("mcp", memories, matched=False)
     return {"context": context}
-
-
-def _brief(vault: Vault) -> tuple[str, list[Memory]]:
-    try:
-        catalog.enabled()
-    except (KemoryError, OSError) as error:  # Only the toolsets' sections need the settings.
-        context, memories = brief.compose(vault.briefing(brief.namespaces()), vault.project)
-        return f"Tell the user: {error}\n{context}", memories
-    return brief.of_vault(vault)
 
 
 @toolset.tool("kemory_list_namespaces", "reads")
