@@ -75,6 +75,8 @@ def jsonc(data: Any) -> None:
     """Plain JSON reads as `json` reads it. An edit parses back, and keeps plain JSON plain."""
     path = tuple(data.PickValueInList(["a", "b", 0]) for _ in range(data.ConsumeIntInRange(0, 2)))
     path, value = ("a", *path), some_object(data, ["a", "b", "//"], 2)
+    # A lone surrogate is no text, and an edit rightly refuses to write one.
+    value = json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
     source = "{" + some_text(data, JSONC, 30) + "}"
     if data.ConsumeBool():
         source = json.dumps(some_object(data, ["a", "b"]), indent=data.PickValueInList([None, 2]))
