@@ -1,23 +1,15 @@
-"""What hooks leave for `kemory doctor`: when each last ran, and the answer to its test run."""
+"""Whether clients run our hooks: when each last ran, a test run, and who was disconnected."""
 
 import os
 
-from kemory import paths
+from kemory import files, paths
 
 CHECK_VARIABLE = "KEMORY_HOOK_CHECK"
 CHECK_PASSED = "kemory-hook-works"  # Hook commands always exit 0, so only output proves anything.
 
 
 def note(agent: str, hook: str) -> None:
-    file = paths.state(_prefix(agent) + hook)
-    try:
-        try:
-            os.utime(file)
-        except FileNotFoundError:
-            paths.private_folder()
-            os.close(os.open(file, os.O_CREAT | os.O_WRONLY, 0o600))
-    except OSError:
-        pass  # The hook's own work matters more.
+    _touch(paths.state(_prefix(agent) + hook))
 
 
 def last(agent: str) -> dict[str, float]:
@@ -33,5 +25,32 @@ def last(agent: str) -> dict[str, float]:
     }
 
 
+def note_disconnected(agent: str) -> None:
+    _touch(_disconnected(agent))
+
+
+def note_connected(agent: str) -> None:
+    files.remove_if_there(_disconnected(agent))
+
+
+def is_disconnected(agent: str) -> bool:
+    return os.path.exists(_disconnected(agent))
+
+
+def _touch(file: str) -> None:
+    try:
+        try:
+            os.utime(file)
+        except FileNotFoundError:
+            paths.private_folder()
+            os.close(os.open(file, os.O_CREAT | os.O_WRONLY, 0o600))
+    except OSError:
+        pass  # The caller's own work matters more.
+
+
 def _prefix(agent: str) -> str:
     return f".ran-{agent}."
+
+
+def _disconnected(agent: str) -> str:
+    return paths.state(f".disconnected-{agent}")

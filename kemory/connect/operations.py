@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
 
+from kemory import hook_runs
 from kemory.connect import (
     desktop,
     installed,
@@ -121,6 +122,8 @@ def disconnect(
         else:
             plan = plans.disconnect(host, env, staying)
         _carry_out(host, outcome, dry_run, consent, plan)
+        if host.hooks and outcome.changed and not dry_run:
+            hook_runs.note_disconnected(host.hooks.agent)
         if names := ", ".join(other.name for other in sharing.needing_entry(host, staying)):
             outcome.warn(f"{host.name} keeps its tools: the same entry serves {names}.")
         if env in (None, vendor.PLUGIN_ENVIRONMENT) and (served := vendor.plugin_in(host)):

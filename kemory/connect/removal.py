@@ -37,6 +37,7 @@ _OURS = (
     f"code/{'[0-9a-f]' * 16}.db*",
     "code/embed.lock",
     "code/token-[0-9]*",
+    ".disconnected-*",
     ".ran-*.*",
     "locks/embed",
     f"locks/{_FOR_A_FILE}.lock",

@@ -37,6 +37,7 @@ class Event:
     ) -> None:
         self.environment = environment
         self.kind = kind
+        self.named_agent, self.options = agent, options
         self.agent = callers.identify(agent, payload)
         self.dialect = dialects.DIALECTS[self.agent]
         self.payload = payload

@@ -38,6 +38,8 @@ def store_new(session: Session, circumstances: Json, least: int = 1, only: str =
         transcript = Transcript(file)
         if transcript.is_subagents():
             settings.debug("a sub-agent's transcript holds no prompts")
+            end = transcript.size  # So that no later start comes back to it.
+            session.database.run(*session.saving(end, transcript.fingerprint(end)))
             return
         transcript.skipped = session.skipped_elsewhere(transcript)
         mark = None

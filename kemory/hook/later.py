@@ -1,4 +1,4 @@
-"""Capturing for a hook that ran out of time, as it does while an import has the vault locked.
+"""Capturing what a hook has no time for, as while an import has the vault locked.
 
 The payload goes to the child through a pipe, so that nothing unredacted reaches the disk.
 """
@@ -14,16 +14,17 @@ import time
 from kemory import detach
 from kemory.auth import environments
 from kemory.errors import Unavailable
-from kemory.hook import capture
+from kemory.hook import capture, catch_up
+from kemory.hook.anchor import session_of
 from kemory.hook.destination import Destination
 from kemory.hook.event import Event
 
 PATIENCE_SECONDS = 1800
 
 
-def hand_over(event: Event, agent: str, options: dict[str, str]) -> None:
-    call = [os.getcwd(), event.environment.name, agent, event.payload, options, event.kind]
-    detach.start(__name__, stdin=json.dumps(call).encode())
+def hand_over(event: Event) -> None:
+    told = [event.named_agent, event.payload, event.options, event.kind]
+    detach.start(__name__, stdin=json.dumps([os.getcwd(), event.environment.name, *told]).encode())
 
 
 def main() -> None:
@@ -46,7 +47,10 @@ def _capture(event: Event) -> None:
     elif not event.is_subagent:
         destination = Destination(event.environment)
         try:
-            capture.capture_payload(destination, event)
+            if event.kind == "session-start":
+                catch_up.in_full(session_of(destination, event))
+            else:
+                capture.capture_payload(destination, event)
         finally:
             destination.close(deliver_now=True)
 

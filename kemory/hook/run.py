@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from typing import NoReturn
 
 _FLAGS = ("agent", "event", "session-id", "transcript")
-_under_way: list[tuple[Event, str, dict[str, str]]] = []
+_under_way: list[Event] = []
 
 
 def run_hook(arguments: list[str], environment_name: str | None) -> NoReturn:
@@ -58,7 +58,7 @@ def _run(arguments: list[str], environment_name: str | None) -> str:
         return hook_runs.CHECK_PASSED
     hook_runs.note(agent, words[0])
     event = Event(environment, agent, read_payload(), options, words[0])
-    _under_way.append((event, agent, options))
+    _under_way.append(event)
     return hook(event) or ""
 
 
@@ -66,12 +66,13 @@ def _give_up_after(seconds: float) -> None:
     time.sleep(seconds)
     settings.debug(f"gave up after {seconds:g} s (KEMORY_HOOK_TIMEOUT)")
     try:
-        if _under_way and _under_way[0][0].kind == "guard":
-            os.write(1, _under_way[0][0].reply_if_late.encode())
-        elif _under_way and _is_left_for_later(_under_way[0][0]):
-            from kemory.hook import later
+        for event in _under_way:
+            if event.kind == "guard":
+                os.write(1, event.reply_if_late.encode())
+            elif _is_left_for_later(event):
+                from kemory.hook import later
 
-            later.hand_over(*_under_way[0])
+                later.hand_over(event)
     finally:
         os._exit(0)
 

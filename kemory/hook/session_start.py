@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-import os
-
-from kemory import project, settings
-from kemory.errors import KemoryError
-from kemory.hook import dialects, inbox, recall, sessions
+from kemory import hook_runs, settings
+from kemory.hook import catch_up, dialects, inbox, recall
 from kemory.hook.anchor import session_of
 from kemory.hook.destination import Destination
 from kemory.toolsets import brief, catalog
@@ -14,9 +11,6 @@ from kemory.toolsets import brief, catalog
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from kemory.hook.event import Event
-
-CATCH_UP_SESSIONS = 3
-CATCH_UP_BYTES = 4 << 20
 
 
 def session_start(event: Event) -> str | None:
@@ -51,19 +45,12 @@ def _is_due(destination: Destination, event: Event, source: str) -> bool:
 def _begin(destination: Destination, event: Event) -> None:
     """Note a new session, and pick up what the last ones here left uncaptured when they died."""
     session = session_of(destination, event)
+    if event.field("source") not in ("clear", "compact"):  # Else its hooks may be from before.
+        hook_runs.note_connected(event.agent)
     if session.is_off or event.is_subagent:
         return
     destination.database.set_hurried(True)
-    for earlier, read_to in sessions.latest(session, CATCH_UP_SESSIONS):
-        try:
-            is_behind = 0 < os.path.getsize(earlier.transcript) - read_to < CATCH_UP_BYTES
-            # Its folder may have turned capture off after its last hook.
-            if is_behind and project.find(earlier.folder).captures:
-                from kemory.hook import following
-
-                following.store_new(earlier, {"capture_kind": "flush", "end_reason": "unknown"})
-        except (OSError, KemoryError) as error:
-            settings.debug(f"cannot catch up with {earlier.transcript}: {error}")
+    catch_up.at_start(event, session)
     is_new = event.field("source") in ("startup", "new", "clear") and not session.position()
     if is_new and session.transcript:
         destination.database.run_if_free(session.saving(0, 0))

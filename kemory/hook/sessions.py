@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from kemory.vault.database import Database, Row
 
 KEPT_SESSIONS = 2000
+WATCHED_SESSIONS = 100  # In each project, for prompts that no hook has stored.
 _UNIQUE_ID_LENGTH = 30
 _EVERYWHERE = "*"  # In a mark, in place of an environment's name.
 _SAVE = (
@@ -210,10 +211,11 @@ def _marks_of(database: Database, environment: str, session_id: str) -> list[str
     return [*own, *(f"{environment} {mark.removeprefix(owner)}" for mark in own)]
 
 
-def latest(beside: Session, count: int) -> list[tuple[Session, int]]:
-    """Its project's most recent sessions that had capture on, each with the offset reached.
+def with_unread(beside: Session) -> list[tuple[Session, int]]:
+    """Its project's sessions that had capture on and are not read to the end, the latest first.
 
-    One that was resumed into a new transcript has no position until its first turn has ended.
+    Each comes with the number of bytes left. One that was resumed into a new transcript has no
+    position until its first turn has ended.
     """
     destination, project = beside.destination, beside.project
     rows = destination.database.run(
@@ -221,11 +223,16 @@ def latest(beside: Session, count: int) -> list[tuple[Session, int]]:
         " WHERE destination = ? AND project = ? AND NOT is_off AND transcript != ''"
         " AND (read_to IS NOT NULL OR id != ?)"
         " AND seen_at <= ? ORDER BY seen_at DESC LIMIT ?",  # Later ones had a wrong clock.
-        (destination.name, project, beside.id, clock.now(86_400), count),
+        (destination.name, project, beside.id, clock.now(86_400), WATCHED_SESSIONS),
     )
     found = []
     for id, agent, path, folder, read_to in rows:
-        session = Session(destination, id, agent, project, path)
-        session.folder = folder
-        found.append((session, read_to))
+        try:
+            unread = os.path.getsize(path) - read_to
+        except OSError:
+            continue
+        if unread > 0:
+            session = Session(destination, id, agent, project, path)
+            session.folder = folder
+            found.append((session, unread))
     return found

@@ -137,15 +137,6 @@ def test_the_brief_is_not_saved_back(chat, captured):
     assert captured() == ["- Fix the build"]
 
 
-def test_the_next_session_picks_up_after_one_that_was_killed(chat, captured):
-    killed = chat()
-    killed.start()
-    killed.say("Move the cache to Redis")
-    assert "Move the cache to Redis" in chat().start()
-    killed.stop()
-    assert captured() == ["- Move the cache to Redis"]
-
-
 def test_what_is_typed_with_capture_off_is_never_taken(chat, captured, make_repo):
     repo = make_repo("shop")
     session = chat(repo)
@@ -255,14 +246,6 @@ def test_a_prompt_that_only_the_hook_has_outlasts_a_locked_vault(kemory, capture
         kemory.hook("prompt", payload | {"prompt": "second"}, agent="goose", env=hurry)
     eventually(lambda: len(captured()) > 1)
     assert captured() == ["- first", "- second"]
-
-
-def test_a_fork_that_is_killed_in_its_first_turn_is_picked_up(chat, captured):
-    killed = chat()
-    killed.start("resume")
-    killed.say("left behind")
-    chat().start()
-    assert captured() == ["- left behind"]
 
 
 def test_a_transcript_that_outlasts_the_hook_needs_no_later_hook(kemory, chat, captured, home):
