@@ -1,5 +1,4 @@
 import os
-import signal
 import subprocess
 import uuid
 from contextlib import suppress
@@ -22,7 +21,7 @@ def interrupt(command, when):
     modes, screen = termios.tcgetattr(ours), bytearray()
     process = subprocess.Popen(
         [KEMORY, *command.split()],
-        preexec_fn=lambda: (signal.signal(signal.SIGINT, signal.SIG_DFL), os.login_tty(theirs)),
+        preexec_fn=lambda: os.login_tty(theirs),
     )
 
     def shown():

@@ -107,7 +107,7 @@ def test_giving_up_at_the_question_changes_no_client(command, key, cli, claude, 
     before, app, (ours, theirs) = snapshot(), claude.start(), os.openpty()
     process = subprocess.Popen(
         [KEMORY, command, *hosts],
-        preexec_fn=lambda: (signal.signal(signal.SIGINT, signal.SIG_DFL), os.login_tty(theirs)),
+        preexec_fn=lambda: os.login_tty(theirs),
     )
     os.close(theirs)
     screen = b""

@@ -26,7 +26,7 @@ class Terminal:
         self._ours, theirs = os.openpty()
         self.process = subprocess.Popen(
             [KEMORY, *arguments],
-            preexec_fn=lambda: (signal.signal(signal.SIGINT, signal.SIG_DFL), os.login_tty(theirs)),
+            preexec_fn=lambda: os.login_tty(theirs),
         )
         os.close(theirs)
         self.screen, self._seen = b"", 0
@@ -137,7 +137,6 @@ def test_json_output_is_one_document_even_so(home):
         subprocess.Popen(
             command,
             stdout=subprocess.PIPE,
-            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         ) as process,
         pipe.open("w"),  # This returns once the command is reading.
     ):

@@ -85,7 +85,7 @@ def test_ctrl_c_at_a_prompt_changes_nothing(command, question, cli, home, export
     ours, theirs = os.openpty()
     process = subprocess.Popen(
         [KEMORY, *command.format(memory=memory, rule=rule).split()],
-        preexec_fn=lambda: (signal.signal(signal.SIGINT, signal.SIG_DFL), os.login_tty(theirs)),
+        preexec_fn=lambda: os.login_tty(theirs),
     )
     os.close(theirs)
     screen = b""

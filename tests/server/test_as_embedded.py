@@ -18,7 +18,10 @@ pytestmark = pytest.mark.real
 
 # For each module, the tests to leave out: they open the vault's own file, or reach no vault.
 LEFT_OUT = {
-    test_commands: ["*expired_memories*", "*from_disk", "*state_and_exports*", "*global_flags*"],
+    test_commands: [
+        *("*expired_memories*", "*from_disk", "*no_purged_word*"),
+        *("*state_and_exports*", "*global_flags*"),
+    ],
     test_embedded: ["*recorded_clients*", "*bad_messages*"],
     test_session_start: ["*its_dialect"],
     test_prompt_hook: [],
