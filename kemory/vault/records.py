@@ -8,7 +8,6 @@ import zlib
 from kemory import clock, quick_json
 from kemory.errors import Forbidden
 from kemory.project import key_for_name
-from kemory.vault.search import index
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,7 +18,7 @@ if TYPE_CHECKING:
 MEMORY, PROMPTS = "memory", "prompts"  # Kinds: something stored on purpose, or captured.
 # The toolsets' kinds (`entries.py`). Recall and `ls` find the first, but not the others.
 LISTED_KINDS = ("decision", "goal", "lesson", "component", "failure", "handoff")
-UNLISTED_KINDS = index.UNINDEXED_KINDS
+UNLISTED_KINDS = ("rule", "task", "message", "agent")
 ENTRY_KINDS = (*LISTED_KINDS, *UNLISTED_KINDS)
 PERSONAL = ""  # The project of what holds everywhere.
 SESSIONS_NAMESPACE = "user:sessions"
@@ -80,6 +79,8 @@ def insert(
     more: Json | None = None,
 ) -> int:
     """Add a record, inside the caller's transaction, and return its `seq`."""
+    from kemory.vault.search import index  # Most hooks add none.
+
     now = clock.now()
     values = {
         "id": new_id(),
@@ -114,6 +115,8 @@ def change(
     quiet: bool = False,
 ) -> None:
     """Update a record, inside the caller's transaction, keeping its history and index in step."""
+    from kemory.vault.search import index
+
     now = clock.now()
     values = {"updated_at": now} | values
     if (viewer := database.viewer) and values.keys() & {"visibility", "team_id"}:

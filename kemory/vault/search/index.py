@@ -11,6 +11,7 @@ import zlib
 from functools import lru_cache
 
 from kemory import quick_json
+from kemory.vault.records import UNLISTED_KINDS
 from kemory.vault.search import terms
 
 TYPE_CHECKING = False
@@ -24,7 +25,6 @@ if TYPE_CHECKING:
 
 FACET_COLUMNS = ("audience", "project", "kind", "namespace", "content_type")
 INDEXED_COLUMNS = (*FACET_COLUMNS, "metadata", "content", "status")
-UNINDEXED_KINDS = ("rule", "task", "message", "agent")
 _SMALL_VAULT = 5000
 _PROBES = 24
 _SAMPLE = 200
@@ -44,7 +44,7 @@ class Match:
 
 
 def add(database: Database, records: Iterable[Row | Json]) -> None:
-    indexed = (record for record in records if record["kind"] not in UNINDEXED_KINDS)
+    indexed = (record for record in records if record["kind"] not in UNLISTED_KINDS)
     rows = [(record["seq"], _text(record), _facets(record)) for record in indexed]
     database.add_terms(rows)
     waiting = [row[:1] for row in rows]
