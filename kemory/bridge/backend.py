@@ -1,11 +1,17 @@
 """What a session asks of whatever answers its requests."""
 
+from __future__ import annotations
+
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 
 from kemory import text
-from kemory.vault.interface import Json
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from kemory.vault.interface import Json
 
 # So that a client has one name, whether it came by a hook or by MCP.
 _AGENTS = {

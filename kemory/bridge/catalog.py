@@ -1,17 +1,21 @@
 """What a remote vault offers one account: from the cache at first, then from the vault."""
 
+from __future__ import annotations
+
 import threading
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
 
 from kemory.auth.account import Account
 from kemory.auth.environments import Environment
 from kemory.errors import KemoryError
 from kemory.vault.cache import Cache
-from kemory.vault.interface import Json
 
+TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
     from kemory.bridge.upstream.server import Server
+    from kemory.vault.interface import Json
 
 # Not `resources/list`: it changes with every write, and may quote what gets forgotten.
 LISTS = {
@@ -56,7 +60,7 @@ class Catalog:
         listed = self.get("tools/list") or []
         return next((tool for tool in listed if tool["name"] == name), {"name": name})
 
-    def server(self, client: Json) -> "Server":
+    def server(self, client: Json) -> Server:
         """The first use leaves the fast lane."""
         with self._connecting:
             if self._server is None:

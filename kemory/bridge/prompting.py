@@ -1,5 +1,7 @@
 """This machine's prompts, beside whatever another backend offers."""
 
+from __future__ import annotations
+
 from contextlib import closing
 
 from kemory.auth.environments import Environment
@@ -7,7 +9,10 @@ from kemory.bridge.backend import Backend, Request
 from kemory.bridge.protocol import INVALID_PARAMS, RpcError
 from kemory.errors import UsageError
 from kemory.vault import open_vault
-from kemory.vault.interface import Json
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from kemory.vault.interface import Json
 
 
 class PromptingBackend(Backend):

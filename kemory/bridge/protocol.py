@@ -1,7 +1,12 @@
 """The two eras of MCP: opening with `initialize`, or with `_meta` on each request."""
 
+from __future__ import annotations
+
 from kemory import __version__
-from kemory.vault.interface import Json
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from kemory.vault.interface import Json
 
 LEGACY_VERSIONS = ("2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05")
 MODERN_VERSIONS = ("2026-07-28",)

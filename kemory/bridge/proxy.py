@@ -1,5 +1,7 @@
 """Answers a client from a remote vault, and keeps going when that cannot be reached."""
 
+from __future__ import annotations
+
 import os
 import threading
 import time
@@ -12,7 +14,10 @@ from kemory.bridge.catalog import HAS_RESOURCES, INSTRUCTIONS, LISTS, Catalog
 from kemory.bridge.protocol import RpcError
 from kemory.errors import KemoryError
 from kemory.vault import background, cache
-from kemory.vault.interface import Json
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from kemory.vault.interface import Json
 
 PLACEHOLDER = "kemory_unreachable"
 _CHANGING = {"listChanged": True}

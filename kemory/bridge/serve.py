@@ -1,9 +1,9 @@
 """`kemory mcp serve`: JSON-RPC on stdin and stdout, one message a line."""
 
+from __future__ import annotations
+
 import sys
 import time
-from collections.abc import Iterator
-from typing import BinaryIO
 
 from kemory.auth import environments
 from kemory.bridge import pinning
@@ -13,6 +13,11 @@ from kemory.bridge.session import MAX_MESSAGE_BYTES, Session
 from kemory.errors import KemoryError
 from kemory.toolsets import catalog
 from kemory.vault import is_own_server
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from typing import BinaryIO
 
 _ASKING_SECONDS = 0.5  # Codex and Claude Code give a server one second to start.
 

@@ -1,13 +1,19 @@
 """The client's side of the bridge: one reply to each request that it has not cancelled."""
 
-import json
-import threading
-from typing import BinaryIO
+from __future__ import annotations
 
+import threading
+
+from kemory import quick_json
 from kemory.bridge import protocol
 from kemory.bridge.backend import Backend, Request
 from kemory.bridge.protocol import RpcError
-from kemory.vault.interface import Json
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import BinaryIO
+
+    from kemory.vault.interface import Json
 
 MAX_MESSAGE_BYTES = 16 << 20
 _OPENINGS = ("initialize", "server/discover")
@@ -144,7 +150,7 @@ class Session:
                 self._unannounced.add(name)
 
     def _send(self, message: Json) -> None:
-        line = json.dumps({"jsonrpc": "2.0", **message}, separators=(",", ":"))
+        line = quick_json.dumps({"jsonrpc": "2.0", **message}, compact=True)
         with self._lock:
             try:
                 self._out.write(line.encode() + b"\n")
@@ -157,9 +163,9 @@ def _parse(line: bytes) -> Json:
     if len(line) > MAX_MESSAGE_BYTES:
         raise RpcError(protocol.INVALID_REQUEST, f"A message may have {MAX_MESSAGE_BYTES:,} bytes")
     try:
-        message = json.loads(line)
+        message = quick_json.loads(line.decode(errors="surrogatepass").removeprefix("\ufeff"))
         if isinstance(message, dict):  # Python reads NaN and 1e999, but no reply could name them.
-            json.dumps(message.get("id"), allow_nan=False)
+            quick_json.dumps(message.get("id"), allow_nan=False)
     except (ValueError, RecursionError):
         raise RpcError(protocol.PARSE_ERROR, "Parse error") from None
     if not isinstance(message, dict):

@@ -114,7 +114,8 @@ def test_bad_messages_do_not_end_the_session(bridge):
     ]:
         bridge.send(message)
         assert bridge.receive()["error"]["code"] == code
-    assert bridge.request("ping")["result"] == {}
+    bridge.send(b'\xef\xbb\xbf {"id": 1, "method": "ping"}\r')
+    assert bridge.receive()["result"] == {}
     assert bridge.data("store_memory", content="lone \ud800 half")["content"] == "lone ? half"
 
 

@@ -250,12 +250,16 @@ main()
 print(*sys.modules, file=sys.stderr)
 """
     requests = '{"id":1,"method":"initialize"}\n{"id":2,"method":"tools/list"}\n'
-    requests += '{"id":3,"method":"prompts/list"}\n{"id":4,"method":"resources/list"}\n'
-    done = subprocess.run(
-        [sys.executable, "-c", program], input=requests, capture_output=True, text=True, check=True
-    )
-    assert "Recall before" in done.stdout and "kemory_store_memory" in done.stdout
-    packages = {name.partition(".")[0] for name in done.stderr.split() if name[0] != "_"}
+    other_lists = '{"id":3,"method":"prompts/list"}\n{"id":4,"method":"resources/list"}\n'
+
+    def packages_for(requests):
+        command = [sys.executable, "-c", program]
+        done = subprocess.run(command, input=requests, capture_output=True, text=True, check=True)
+        assert "Recall before" in done.stdout and "kemory_store_memory" in done.stdout
+        return {name.partition(".")[0] for name in done.stderr.split() if name[0] != "_"}
+
+    assert not packages_for(requests) & {"typing", "json", "re"}
+    packages = packages_for(requests + other_lists)
     assert packages - sys.stdlib_module_names <= {"kemory", "sitecustomize"}
     assert not packages & {"socket", "sqlite3"}
 
