@@ -38,7 +38,8 @@ def _open_session(destination: Destination, event: Event) -> Session:
     if saved and saved["is_off"]:
         _leave_behind(session, event)
     is_saved = saved and tuple(saved) == (session.folder, session.project, session.is_off)
-    if id and not is_saved and not event.is_subagent:
+    # A resumed session is saved again, since it may have changed vaults.
+    if id and (event.opens_a_session or not is_saved) and not event.is_subagent:
         session.save_anchor()
         if not saved:
             forget_old(session.database)

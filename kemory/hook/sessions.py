@@ -215,13 +215,14 @@ def with_unread(beside: Session) -> list[tuple[Session, int]]:
     """Its project's sessions that had capture on and are not read to the end, the latest first.
 
     Each comes with the number of bytes left. One that was resumed into a new transcript has no
-    position until its first turn has ended.
+    position until its first turn has ended. One that went on in another vault is that vault's.
     """
     destination, project = beside.destination, beside.project
     rows = destination.database.run(
-        "SELECT id, agent, transcript, folder, coalesce(read_to, 0) FROM sessions"
+        "SELECT id, agent, transcript, folder, coalesce(read_to, 0) FROM sessions AS ours"
         " WHERE destination = ? AND project = ? AND NOT is_off AND transcript != ''"
-        " AND (read_to IS NOT NULL OR id != ?)"
+        " AND (read_to IS NOT NULL OR id != ?) AND NOT EXISTS (SELECT 1 FROM sessions"
+        "  WHERE id = ours.id AND transcript = ours.transcript AND seen_at > ours.seen_at)"
         " AND seen_at <= ? ORDER BY seen_at DESC LIMIT ?",  # Later ones had a wrong clock.
         (destination.name, project, beside.id, clock.now(86_400), WATCHED_SESSIONS),
     )

@@ -8,6 +8,7 @@ from collections import Counter
 
 from kemory.hook import catch_up
 from tests.conftest import FIXTURES, eventually
+from tests.remote.background import unsent
 
 
 def test_the_next_session_picks_up_after_one_that_was_killed(chat, captured):
@@ -106,6 +107,19 @@ def test_what_is_typed_into_a_disconnected_client_is_left_alone(kemory, chat, ca
     again.start()
     again.say("connected again")
     assert "connected again" in chat().start()
+
+
+def test_a_session_that_went_on_in_another_vault_is_left_to_it(chat, home):
+    remote = ("--env", "local")
+    moved = chat(arguments=remote)
+    moved.start()
+    moved.say("for the team").stop()
+    moved.arguments = ("--env", "embedded")
+    moved.start("resume")
+    moved.say("for this machine")
+    chat(arguments=remote).start()
+    assert unsent(home) == 1
+    assert "for this machine" in chat().start()
 
 
 def test_every_prompt_of_interleaved_sessions_is_stored_once(chat, captured):
