@@ -99,6 +99,17 @@ def postgres():
 
 
 @pytest.fixture
+def provider(monkeypatch):
+    """Running, and set as the user's model."""
+    from tests.models.provider import Provider
+
+    with Provider() as running:
+        for name, value in running.env.items():
+            monkeypatch.setenv(name, value)
+        yield running
+
+
+@pytest.fixture
 def make_repo(home):
     def make(path, remote=None):
         root = home / path

@@ -12,7 +12,7 @@ import psutil
 import pytest
 
 from tests.conftest import KEMORY, eventually
-from tests.models.provider import STALL, Provider, words
+from tests.models.provider import STALL, words
 
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="signals and terminals")
 
@@ -58,14 +58,6 @@ def cart(make_repo, monkeypatch):
     monkeypatch.chdir(root := make_repo("till"))
     (root / "cart.py").write_text("total = 1\n")
     return root / "cart.py"
-
-
-@pytest.fixture
-def provider(monkeypatch):
-    with Provider() as running:
-        for name, value in running.env.items():
-            monkeypatch.setenv(name, value)
-        yield running
 
 
 def test_patching(cart, provider, kemory):

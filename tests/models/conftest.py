@@ -6,16 +6,6 @@ from types import SimpleNamespace
 import pytest
 
 from kemory.cli import app
-from tests.models.provider import Provider
-
-
-@pytest.fixture
-def provider(monkeypatch):
-    """Running, and set as the user's model."""
-    with Provider() as running:
-        for name, value in running.env.items():
-            monkeypatch.setenv(name, value)
-        yield running
 
 
 @pytest.fixture
