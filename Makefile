@@ -1,4 +1,4 @@
-# Needs Python 3.11+, git and make. CONTRIBUTING.md describes the targets.
+# Needs Python 3.14+, git and make. CONTRIBUTING.md describes the targets.
 
 PYTHON ?= python3
 # Optional features to install, and clients to connect without asking; both comma-separated.
@@ -18,13 +18,16 @@ GET_UV := $(filter $(OWN_UV),$(UV))
 BIN := $(VENV)/bin
 INSTALL := $(UV) tool install --force --reinstall-package kemory --compile-bytecode \
 	--constraints constraints.txt
+# uv tools ignore .python-version, and onnxruntime has no build for a later Python.
+SEMANTIC_PYTHON := $(if $(findstring semantic,$(EXTRAS)),--python $(shell cat .python-version))
 INSTALLED := $(VENV)/.installed
 
 .PHONY: install test test-real lint docs bench fuzz dist constraints
 
 # No marker tells of musl or an old macOS, where the default extra cannot be installed.
 install: | $(GET_UV)
-	$(INSTALL) ".$(if $(EXTRAS),[$(EXTRAS)])" $(if $(filter file,$(origin EXTRAS)),|| $(INSTALL) .)
+	$(INSTALL) $(SEMANTIC_PYTHON) ".$(if $(EXTRAS),[$(EXTRAS)])" \
+		$(if $(filter file,$(origin EXTRAS)),|| $(INSTALL) .)
 	"$$($(UV) tool dir --bin --color never)/kemory" connect $(if $(HOSTS),--host $(HOSTS))
 
 test: $(INSTALLED)
@@ -50,7 +53,7 @@ bench: $(INSTALLED)
 # In an environment of its own: atheris has wheels for few systems.
 fuzz: | $(GET_UV)
 	for target in $(TARGETS); do \
-		$(UV) run --no-project --isolated --python 3.11 --with atheris \
+		$(UV) run --no-project --isolated --with atheris \
 			python -m scripts.fuzz $$target -max_total_time=120 $(ARGS) || exit; \
 	done
 
@@ -60,11 +63,11 @@ dist: | $(GET_UV)
 
 # Keeps the pins that still fit. ARGS=--upgrade moves them all.
 constraints: | $(GET_UV)
-	$(UV) pip compile pyproject.toml --all-extras --group dev --universal --python-version 3.11 \
+	$(UV) pip compile pyproject.toml --all-extras --group dev --universal --python-version 3.14 \
 		--no-annotate --custom-compile-command "make constraints" --quiet -o constraints.txt $(ARGS)
 
-$(INSTALLED): pyproject.toml constraints.txt | $(GET_UV)
-	test -x $(BIN)/python || $(UV) venv --clear $(if $(VENV_PYTHON),--python "$(VENV_PYTHON)") $(VENV)
+$(INSTALLED): pyproject.toml constraints.txt .python-version | $(GET_UV)
+	$(UV) venv --clear $(if $(VENV_PYTHON),--python "$(VENV_PYTHON)") $(VENV)
 	$(UV) pip install --python $(VENV) --compile-bytecode --constraints constraints.txt \
 		--editable . --requirements pyproject.toml --all-extras --group dev
 	touch $@

@@ -1,15 +1,9 @@
 """Times as stored: UTC, ISO 8601, in one width so that they sort as text."""
 
-import sys
 from contextvars import ContextVar
+from datetime import UTC, date, datetime, timedelta, tzinfo
 
 from kemory.errors import UsageError
-
-TYPE_CHECKING = False
-if TYPE_CHECKING or sys.version_info >= (3, 12):
-    from datetime import UTC, date, datetime, timedelta, tzinfo
-else:  # There `datetime` first builds a copy of these in Python, to throw it away.
-    from _datetime import UTC, date, datetime, timedelta, tzinfo
 
 # What local means: this machine's zone, or on a server the caller's.
 zone: ContextVar[tzinfo | None] = ContextVar("zone", default=None)
@@ -31,7 +25,7 @@ def parse(text: str) -> str:
     try:
         moment = datetime.fromisoformat(text.strip())
         return _stamp(moment.replace(tzinfo=moment.tzinfo or zone.get()).astimezone(UTC))
-    except (ValueError, OverflowError, OSError):
+    except ValueError, OverflowError, OSError:
         raise UsageError(f"{text!r} is not an ISO 8601 time, such as 2027-01-31T09:30Z.") from None
 
 

@@ -1,7 +1,5 @@
 """The user's lasting choices, in `config.json`. Clients strip variables, so these need a file."""
 
-from __future__ import annotations
-
 import os
 
 from kemory import files, paths, reading

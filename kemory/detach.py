@@ -1,7 +1,5 @@
 """Starting a module of ours as a child that nobody has to wait for."""
 
-from __future__ import annotations
-
 import _thread
 import os
 import sys

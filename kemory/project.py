@@ -1,7 +1,5 @@
 """Which project a folder belongs to. Reads git's files itself: starting git is too slow."""
 
-from __future__ import annotations
-
 import os
 import zlib
 from itertools import takewhile
@@ -183,5 +181,5 @@ def _read(path: str) -> str:
     try:
         with open(path, "rb") as file:
             return file.read(_MAX_GIT_FILE_BYTES).decode(errors="replace").removeprefix("\ufeff")
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         return ""

@@ -3,8 +3,6 @@
 `import json` brings in `re` and `enum`, which is an eighth of a hook's time.
 """
 
-from __future__ import annotations
-
 import _json
 import sys
 
@@ -39,7 +37,7 @@ def loads(text: str, *, ignore_rest: bool = False) -> Any:
         value, end = _scan(text, len(text) - len(text.lstrip(_BLANK)))
         if ignore_rest or not text[end:].strip(_BLANK):
             return value
-    except (StopIteration, SystemError):  # The C code cannot word an error without the package.
+    except StopIteration, SystemError:  # The C code cannot word an error without the package.
         pass
     import json
 

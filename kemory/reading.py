@@ -3,8 +3,6 @@
 A file that cannot be read raises ValueError with the cause, for the caller to name the file.
 """
 
-from __future__ import annotations
-
 import os
 from codecs import BOM_BE, BOM_LE
 

@@ -1,5 +1,5 @@
 # From the repository's root: docker build -f packaging/Dockerfile -t kemory-server .
-FROM python:3.13-slim AS build
+FROM python:3.14-slim AS build
 COPY pyproject.toml constraints.txt README.md LICENSE /source/
 COPY kemory /source/kemory
 COPY hosts /source/hosts
@@ -7,7 +7,7 @@ COPY hooks /source/hooks
 RUN python -m venv /opt/kemory \
     && /opt/kemory/bin/pip install --no-cache-dir -c /source/constraints.txt "/source[server,semantic]"
 
-FROM python:3.13-slim
+FROM python:3.14-slim
 RUN useradd --uid 10001 --create-home kemory && install -d -o kemory -m 700 /data
 COPY --from=build /opt/kemory /opt/kemory
 ENV PATH=/opt/kemory/bin:$PATH KEMORY_HOME=/data XDG_CACHE_HOME=/data/cache \

@@ -43,7 +43,9 @@ param([string]$Source, [string]$Sha256, [string[]]$Extras)
 
     function Install-Tool {
         $ErrorActionPreference = 'Continue' # uv reports progress on stderr.
-        uv tool install --force --reinstall-package kemory --compile-bytecode --link-mode copy @args
+        # onnxruntime has no build for a later Python.
+        $python = @(if ($wanted -like '*semantic*') { '--python', '3.14' })
+        uv tool install --force --reinstall-package kemory --compile-bytecode --link-mode copy @python @args
         if ($LASTEXITCODE) { throw 'uv could not install kemory. Its message is above.' }
     }
 

@@ -42,6 +42,8 @@ verify_wheel() {
 }
 
 install_tool() {
+  # onnxruntime has no build for a later Python.
+  case $extras in *semantic*) set -- --python 3.14 "$@" ;; esac
   uv tool install --force --reinstall-package kemory --compile-bytecode --link-mode copy "$@"
 }
 

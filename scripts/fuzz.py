@@ -131,7 +131,7 @@ def hook(data: Any) -> None:
     raw = json.dumps(some_object(data, words)).encode() + data.ConsumeBytes(2)
     try:
         payload = event._parse(bytearray(raw))
-    except (ValueError, KemoryError):
+    except ValueError, KemoryError:
         return
     told = event.Event(environments.choose("embedded"), agent, payload, {}, "guard")
     (told.prompt + told.session_id + told.folder).encode()

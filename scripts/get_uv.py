@@ -28,8 +28,6 @@ def get_uv(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    if sys.version_info < (3, 11):  # noqa: UP036
-        sys.exit("kemory needs Python 3.11 or newer. Name one: make PYTHON=python3.11")
     try:
         get_uv(Path(sys.argv[1]).resolve())
     except (OSError, subprocess.CalledProcessError) as error:

@@ -15,7 +15,7 @@ jobs:
       fail-fast: false
       matrix:
         os: [ubuntu-latest, macos-latest, windows-latest]
-        python: ["3.11", "3.13"]
+        python: ["3.14", "3.15"]
     runs-on: ${{ matrix.os }}
     timeout-minutes: 30
     steps:
@@ -42,7 +42,7 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 60
     container:
-      image: node:22-bookworm
+      image: node:26-bookworm
       options: --cap-add SYS_ADMIN --cap-add NET_ADMIN --init # For the tests' network namespaces.
     steps:
       - uses: actions/checkout@v5

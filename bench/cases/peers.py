@@ -20,7 +20,7 @@ from bench.samples import note, question
 
 NAME, VERSION = "mcp-memory-service", "12.4.0"
 VENV = ROOT / ".tools" / NAME
-PYTHON = ROOT / ".tools/python-3.11/bin/python"  # It can load SQLite extensions, as the peer must.
+PYTHON = ROOT / ".tools/python-3.14/bin/python"  # It can load SQLite extensions, as the peer must.
 SIZE = 1000
 MAX_LAUNCHES = 5
 UNIT = "× the peer"

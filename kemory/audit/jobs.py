@@ -69,7 +69,7 @@ def _run(job: Job, deadline: Deadline) -> AuditorRun:
         safe = [Advisory(*map(shown, astuple(one))) for one in dict.fromkeys(found)]
     except (KemoryError, OSError) as error:
         return AuditorRun(*names, "failed", shown(str(error)))
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+    except ValueError, LookupError, TypeError, AttributeError, RecursionError:
         return AuditorRun(*names, "failed", "its input or its report has an unknown format")
     safe.sort(key=lambda one: (SEVERITIES.index(one.severity), one.subject))
     return AuditorRun(*names, "partial" if gap else "ran", gap, safe)

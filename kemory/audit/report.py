@@ -34,7 +34,7 @@ class Scan:
     left_out: list[Unchecked] = field(default_factory=list)  # By design, such as binaries.
     checked: list[str] = field(default_factory=list)
 
-    def __add__(self, other: "Scan") -> "Scan":
+    def __add__(self, other: Scan) -> Scan:
         return Scan(**{name: mine + getattr(other, name) for name, mine in vars(self).items()})
 
 

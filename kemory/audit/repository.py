@@ -112,6 +112,6 @@ def _git_files(root: Path, *which: str) -> set[str] | None:
     arguments = ["-c", "core.fsmonitor=false", "ls-files", "-z", *which]
     try:
         done = programs.run("git", arguments, root, programs.Deadline(60))
-    except (KemoryError, OSError):
+    except KemoryError, OSError:
         return None
     return None if done.returncode else set(done.stdout.split("\0"))

@@ -1,7 +1,5 @@
 """Who is signed in, and where. Hooks ask this, so it needs no keyring and no network."""
 
-from __future__ import annotations
-
 import os
 
 from kemory import paths

@@ -1,7 +1,5 @@
 """The file `credentials-<env>`, which 0.19.0 and its plugin also read and write."""
 
-from __future__ import annotations
-
 import binascii
 import os
 
@@ -107,7 +105,7 @@ def read_object(file_path: str) -> dict[str, Any]:
     """The first JSON object in a file; empty if there is none."""
     try:
         found = quick_json.loads(reading.text(file_path), ignore_rest=True)
-    except (FileNotFoundError, ValueError, RecursionError):
+    except FileNotFoundError, ValueError, RecursionError:
         return {}
     return found if isinstance(found, dict) else {}
 

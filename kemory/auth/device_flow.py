@@ -61,7 +61,7 @@ def run(issuer: Issuer, show: Callable[[Code], None]) -> Grant:
                 interval += _SLOW_DOWN
             elif refusal.reason != "authorization_pending":
                 raise
-        except (Unreachable, Unavailable, RateLimited):
+        except Unreachable, Unavailable, RateLimited:
             failures += 1
             if failures == _FAILURES_IN_A_ROW:
                 raise

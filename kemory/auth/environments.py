@@ -1,7 +1,5 @@
 """The vaults that this machine knows by name, and which one a command means."""
 
-from __future__ import annotations
-
 import os
 
 from kemory import files, paths, reading

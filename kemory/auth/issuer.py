@@ -139,6 +139,6 @@ def text(reply: dict[str, Any], name: str) -> str:
 def seconds(reply: dict[str, Any], name: str, default: float) -> float:
     try:
         value = float(reply[name])
-    except (KeyError, TypeError, ValueError):
+    except KeyError, TypeError, ValueError:
         return default
     return value if 0 < value < 1e9 else default

@@ -1,7 +1,5 @@
 """Which addresses are a `kemory server`. Noted on disk, because hooks cannot ask the network."""
 
-from __future__ import annotations
-
 from kemory import paths
 from kemory.auth import account, cells, credentials
 

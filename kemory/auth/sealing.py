@@ -25,7 +25,7 @@ def secret(environment: Environment, saved: Credentials) -> str:
     for reread in (False, True):  # The keyring may have been reset since this process read it.
         try:
             return Fernet(os_keyring.key(reread=reread)).decrypt(saved["sealed"]).decode()
-        except (InvalidToken, ValueError):
+        except InvalidToken, ValueError:
             continue
     raise SignedOut(
         f"The keyring no longer has the key to your sign-in. Run `{environment.login_command}`."

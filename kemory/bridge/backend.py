@@ -1,7 +1,5 @@
 """What a session asks of whatever answers its requests."""
 
-from __future__ import annotations
-
 import threading
 from abc import ABC, abstractmethod
 

@@ -1,7 +1,5 @@
 """What a remote vault offers one account: from the cache at first, then from the vault."""
 
-from __future__ import annotations
-
 import threading
 
 from kemory.auth.account import Account

@@ -1,7 +1,5 @@
 """This machine's prompts, beside whatever another backend offers."""
 
-from __future__ import annotations
-
 from contextlib import closing
 
 from kemory.auth.environments import Environment

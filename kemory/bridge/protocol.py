@@ -1,7 +1,5 @@
 """The two eras of MCP: opening with `initialize`, or with `_meta` on each request."""
 
-from __future__ import annotations
-
 from kemory import __version__
 
 TYPE_CHECKING = False

@@ -1,7 +1,5 @@
 """Answers a client from a remote vault, and keeps going when that cannot be reached."""
 
-from __future__ import annotations
-
 import os
 import threading
 import time
@@ -124,7 +122,7 @@ class ProxyBackend(Backend):
         """The catalog of whoever is signed in now."""
         try:
             owner = account.current(self._environment)
-        except (KemoryError, OSError):
+        except KemoryError, OSError:
             owner = None  # Connecting will fail too, and say why.
         identity = owner and (owner.url, owner.id, owner.org, owner.signed_in)
         with self._lock:

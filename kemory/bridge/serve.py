@@ -1,7 +1,5 @@
 """`kemory mcp serve`: JSON-RPC on stdin and stdout, one message a line."""
 
-from __future__ import annotations
-
 import sys
 import time
 
@@ -66,7 +64,7 @@ def _backend(environment: environments.Environment, toolsets: list[str]) -> Back
 def _is_own_server(environment: environments.Environment) -> bool:
     try:
         return is_own_server(environment, "mcp serve", _ASKING_SECONDS)
-    except (KemoryError, OSError):
+    except KemoryError, OSError:
         return False  # The proxy works with any vault, and names the trouble.
 
 

@@ -1,7 +1,5 @@
 """The client's side of the bridge: one reply to each request that it has not cancelled."""
 
-from __future__ import annotations
-
 import threading
 
 from kemory import quick_json
@@ -166,7 +164,7 @@ def _parse(line: bytes) -> Json:
         message = quick_json.loads(line.decode(errors="surrogatepass").removeprefix("\ufeff"))
         if isinstance(message, dict):  # Python reads NaN and 1e999, but no reply could name them.
             quick_json.dumps(message.get("id"), allow_nan=False)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         raise RpcError(protocol.PARSE_ERROR, "Parse error") from None
     if not isinstance(message, dict):
         raise RpcError(protocol.INVALID_REQUEST, "A message must be one JSON object")

@@ -1,7 +1,5 @@
 """`kemory audit`: leaked secrets, and what the installed auditors find."""
 
-from __future__ import annotations
-
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated

@@ -1,7 +1,5 @@
 """Which clients a command means: by `--host`, `--config` and `--scope`, or by asking."""
 
-from __future__ import annotations
-
 import sys
 from enum import StrEnum
 from pathlib import Path

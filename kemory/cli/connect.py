@@ -1,7 +1,5 @@
 """Commands that wire clients to kemory."""
 
-from __future__ import annotations
-
 import json
 from dataclasses import asdict, replace
 from pathlib import Path

@@ -1,7 +1,5 @@
 """`kemory doctor`: test everything, and repair what can be."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, Annotated
 
 import typer

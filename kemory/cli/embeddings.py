@@ -1,7 +1,5 @@
 """`kemory embeddings`: the model behind recall by meaning."""
 
-from __future__ import annotations
-
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated
 

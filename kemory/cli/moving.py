@@ -1,7 +1,5 @@
 """What `connect` does about the vault that clients used before."""
 
-from __future__ import annotations
-
 import os
 from contextlib import closing
 from typing import TYPE_CHECKING

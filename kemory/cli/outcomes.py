@@ -1,7 +1,5 @@
 """Reporting what connecting or disconnecting did to each client."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import TYPE_CHECKING

@@ -130,11 +130,11 @@ def _relative(root: Path, name: str) -> str:
     return path.relative_to(root).as_posix()
 
 
-def _described(changes: list["FileChange"]) -> list[Json]:
+def _described(changes: list[FileChange]) -> list[Json]:
     return [change.describe() for change in changes]
 
 
-def _show(plan: Json, changes: list["FileChange"], *, stderr: bool) -> None:
+def _show(plan: Json, changes: list[FileChange], *, stderr: bool) -> None:
     """Also with --quiet, and the warnings last, where a long diff cannot push them out of sight."""
     steps = [f"  {number}. {step}" for number, step in enumerate(plan["steps"], 1)]
     for line in [plan["summary"], *steps, ""]:

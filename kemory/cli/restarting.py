@@ -1,7 +1,5 @@
 """Asking whether Claude Desktop may be quit for an edit."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 import typer

@@ -1,7 +1,5 @@
 """`server add-user` and the other commands that work on a server's database."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator
 from contextlib import closing, contextmanager

@@ -1,7 +1,5 @@
 """The conversation of signing in, which `login` and `connect` share."""
 
-from __future__ import annotations
-
 import os
 import sys
 from typing import TYPE_CHECKING, Annotated

@@ -170,7 +170,7 @@ def list_agents(json: JsonFlag = False) -> None:
     output.result(found, lambda: team_views.show_agents(found))
 
 
-def agent_for(acting: str | None) -> "Agent":
+def agent_for(acting: str | None) -> Agent:
     from kemory.toolsets.team import identity
 
     vault = output.vault()

@@ -73,7 +73,7 @@ def _changed_since_approval(host: Host) -> int:
         listed = [hook for listing in answer["data"] for hook in listing["hooks"]]
         ours = [hook for hook in listed if commands.hook_call(hook.get("command") or "")]
         return sum(hook["trustStatus"] in ("untrusted", "modified") for hook in ours)
-    except (KemoryError, LookupError, TypeError):
+    except KemoryError, LookupError, TypeError:
         return 0
 
 

@@ -28,6 +28,11 @@ GH_SECONDS = 60
 
 # Copilot on a teammate's machine reads the same file, and must install nothing there.
 _ONLY_WITH_KEY = '[ -n "$KEMORY_API_KEY" ] || exit 0; '
+# A runner's python3 is too old, but its tool cache has newer ones.
+_FIND_PYTHON = (
+    "for p in python3 /opt/hostedtoolcache/Python/3.*/*/bin/python3; "
+    "do \"$p\" -c 'import sys; sys.exit(sys.version_info < (3, 14))' && break; done"
+)
 _GITHUB = "git:github.com/"
 
 
@@ -165,7 +170,8 @@ def _script(source: str, url: str, words: list[str]) -> str:
     """Installs on first use, keeping stdin and stdout for the hook. Always exits 0."""
     folder = f'"$HOME/.cache/kemory-{hashlib.sha256(source.encode()).hexdigest()[:12]}"'
     requirement = shlex.quote(f"kemory @ {source}")
-    install = f'python3 -m venv "$k" && "$k/bin/python" -m pip install -q {requirement}'
+    pip = f'"$k/bin/python" -m pip install -q {requirement}'
+    install = f'{_FIND_PYTHON}; "$p" -m venv "$k" && {pip}'
     # The sandbox has no environments.json, so the vault is named by its URL.
     settings = (
         f"KEMORY_FOREGROUND=1 KEMORY_HOOK_TIMEOUT={HOOK_SECONDS} KEMORY_URL={shlex.quote(url)}"

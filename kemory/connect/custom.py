@@ -43,7 +43,7 @@ def recalled(record: Path) -> tuple[Path, str]:
     try:
         row = json.loads(record.read_bytes())
         return Path(row["file"]), row["like"]
-    except (ValueError, LookupError, TypeError):
+    except ValueError, LookupError, TypeError:
         raise KemoryError(
             f"{record} is damaged. Delete it, and run `kemory disconnect --config FILE` for the "
             "file that it is named after."

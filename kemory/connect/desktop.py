@@ -1,7 +1,5 @@
 """Claude Desktop writes its config back from memory, so it is edited only while closed."""
 
-from __future__ import annotations
-
 import os
 import re
 import shlex

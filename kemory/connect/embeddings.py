@@ -1,5 +1,6 @@
 """Setting up recall by meaning, and saying why it is not there."""
 
+import platform
 from contextlib import closing
 from dataclasses import dataclass
 from importlib.util import find_spec
@@ -70,6 +71,10 @@ def _verify(found: model.Model) -> model.Model:
 
 
 def _needs_extra() -> str:
+    if platform.python_version().rpartition(".")[0] != origin.SEMANTIC_PYTHON:
+        return origin.needs_extra(
+            "semantic", f"Recall by meaning runs only on Python {origin.SEMANTIC_PYTHON}, and"
+        )
     if find_spec("tokenizers") and find_spec("numpy") and not find_spec("onnxruntime"):
-        return "The semantic extra lacks onnxruntime, which not every system and Python has."
+        return "The semantic extra lacks onnxruntime, which has no build for this system."
     return origin.needs_extra("semantic", "Recall by meaning")

@@ -3,7 +3,7 @@
 import shutil
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from kemory.connect import locations
 from kemory.connect.locations import Location
@@ -134,7 +134,7 @@ class Host:
         )
         return any(path not in ours for path in inside)
 
-    def for_project(self, root: Path) -> "Host | None":
+    def for_project(self, root: Path) -> Host | None:
         """The same client, pointed at a repository's own files. None if it reads no such file."""
         server = _in_project(self.server, root)
         if not server:
@@ -151,10 +151,7 @@ class Host:
         )
 
 
-_Section = TypeVar("_Section", Server, Hooks, Script)
-
-
-def _in_project(section: _Section, root: Path) -> _Section | None:
+def _in_project[Section: (Server, Hooks, Script)](section: Section, root: Path) -> Section | None:
     names = section.project_file
     if not names:
         return None
@@ -176,7 +173,7 @@ def followed(hooks: Hooks) -> Hooks:
             continue
         try:
             is_used = read_document(file).get((place["at"][0],)) is not None
-        except (OSError, KemoryError):
+        except OSError, KemoryError:
             is_used = True  # Connecting then refuses that file, and says why.
         if is_used:
             return replace(hooks, file=(file,), at=place["at"])

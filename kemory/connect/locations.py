@@ -50,7 +50,7 @@ def _pointed_at(pointer: str) -> list[Path]:
     try:
         named = Path(pointer).expanduser().read_text("utf-8-sig").strip()
         folder = Path(json.loads(named) if named.startswith('"') else named)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return []
     return [folder] if folder.is_absolute() else []
 

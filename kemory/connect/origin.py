@@ -21,6 +21,8 @@ from kemory import paths
 Installer = Literal["uv tool", "pipx", "uvx", "uv", "pip"]
 Kind = Literal["git", "clone", "folder", "archive", "unknown"]
 
+SEMANTIC_PYTHON = "3.14"  # The newest that onnxruntime has a build for.
+
 _EXTRA_REQUIREMENT = re.compile(r"([\w.-]+).*;.*\bextra\s*==\s*['\"]([\w.-]+)['\"]")
 
 
@@ -77,7 +79,9 @@ class Origin:
         again = ["--reinstall-package", "kemory"]
         match self.installer:
             case "uv tool" | "uvx":
-                return _with_uv_folders([self.uv, "tool", "install", *again, *what], self.installer)
+                python = ["--python", SEMANTIC_PYTHON] if "semantic" in self.extras else []
+                install = [self.uv, "tool", "install", *python, *again, *what]
+                return _with_uv_folders(install, self.installer)
             case "pipx":
                 return command_line(["pipx", "install", "--force", *what])
             case "uv":

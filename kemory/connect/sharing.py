@@ -65,7 +65,7 @@ def _hook_file(host: Host) -> Path | None:
 def _has_entry(host: Host, env: str | None = None) -> bool:
     try:
         return bool(status.launched(host, env))
-    except (KemoryError, OSError):
+    except KemoryError, OSError:
         return False
 
 
@@ -73,5 +73,5 @@ def _has_hooks(host: Host) -> bool:
     try:
         spec = host.hooks
         return bool(spec and hooks.find(spec, read_document(locations.choose(spec.file))))
-    except (KemoryError, OSError):
+    except KemoryError, OSError:
         return False

@@ -110,6 +110,6 @@ def _git(*arguments: str, folder: str | None = None) -> str | None:
             timeout=_GIT_TIMEOUT_S,
             start_new_session=True,  # With no terminal, ssh cannot stop to ask for anything.
         )
-    except (OSError, subprocess.TimeoutExpired):
+    except OSError, subprocess.TimeoutExpired:
         return None
     return None if done.returncode else done.stdout.strip()

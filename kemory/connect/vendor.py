@@ -118,7 +118,7 @@ def _has_connector(environment: Environment) -> bool:
 def _is_live_connector(agent: Any) -> bool:
     try:
         seen = datetime.fromisoformat(agent["last_active_at"])
-    except (KeyError, TypeError, ValueError):
+    except KeyError, TypeError, ValueError:
         return False
     idle = datetime.now(UTC) - seen.replace(tzinfo=seen.tzinfo or UTC)
     return _CONNECTOR.items() <= agent.items() and idle <= _CONNECTOR_IDLE

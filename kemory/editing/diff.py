@@ -56,7 +56,7 @@ def _marked(sign: str, text: str) -> list[str]:
 
 
 def _shared_start(a: list[str], b: list[str]) -> int:
-    return next(compress(count(), map(ne, a, b)), min(len(a), len(b)))
+    return next(compress(count(), map(ne, a, b, strict=False)), min(len(a), len(b)))
 
 
 def hunks(a: list[str], b: list[str]) -> Iterator[Hunk]:

@@ -44,7 +44,7 @@ class Value(NamedTuple):
     path: KeyPath
     item: Item
     start: int
-    children: list["Value"]
+    children: list[Value]
 
 
 @dataclass

@@ -35,11 +35,11 @@ class History:
     left: list[str] = field(default_factory=list)  # Digests of what the file may now hold.
 
     @classmethod
-    def load(cls, target: Path) -> "History":
+    def load(cls, target: Path) -> History:
         try:
             head, _, original = _record(target).read_bytes().partition(b"\n")
             created, existed, left = json.loads(head)
-        except (OSError, ValueError, TypeError):
+        except OSError, ValueError, TypeError:
             return cls(target)
         return cls(target, created, original if existed else None, left)
 
@@ -137,5 +137,8 @@ def _alike(a: Any, b: Any) -> bool:
         a, b = a or {}, b or {}
         return all(_alike(a.get(key), b.get(key)) for key in a.keys() | b.keys())
     return (
-        isinstance(a, list) and isinstance(b, list) and len(a) == len(b) and all(map(_alike, a, b))
+        isinstance(a, list)
+        and isinstance(b, list)
+        and len(a) == len(b)
+        and all(map(_alike, a, b, strict=True))
     )

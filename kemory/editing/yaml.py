@@ -48,7 +48,7 @@ class Node:
     key: str | None = None  # A scalar's text.
     is_block_text: bool = False
     opening: int | None = None  # Just inside the bracket, in flow style.
-    entries: list["Entry"] = field(default_factory=list)
+    entries: list[Entry] = field(default_factory=list)
 
 
 @dataclass

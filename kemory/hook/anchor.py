@@ -1,7 +1,5 @@
 """A session stays in the project where it began, although `cwd` follows the agent's `cd`."""
 
-from __future__ import annotations
-
 import os
 
 from kemory import project, settings

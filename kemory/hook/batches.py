@@ -1,7 +1,5 @@
 """Turning prompts into memories: redacted first, then cut to size."""
 
-from __future__ import annotations
-
 import os
 
 from kemory import clock, settings, text

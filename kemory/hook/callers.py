@@ -1,7 +1,5 @@
 """Who really started a hook: several clients also run the hook files of others."""
 
-from __future__ import annotations
-
 import os
 
 TYPE_CHECKING = False

@@ -1,7 +1,5 @@
 """`hook capture`: store what the person typed, redacted, exactly once."""
 
-from __future__ import annotations
-
 import os
 import time
 import zlib

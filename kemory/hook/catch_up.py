@@ -1,7 +1,5 @@
 """Storing the prompts that a project's sessions left in their transcripts when they died."""
 
-from __future__ import annotations
-
 from kemory import hook_runs, project, settings
 from kemory.errors import KemoryError
 from kemory.hook import sessions

@@ -1,7 +1,5 @@
 """The vault as a hook reaches it: the embedded one, or a remote one's outbox and cached copies."""
 
-from __future__ import annotations
-
 from kemory import settings, text
 from kemory.vault import records
 from kemory.vault.database import Database

@@ -1,7 +1,5 @@
 """How each client wants a hook to hand text to its model. No one form suits two families."""
 
-from __future__ import annotations
-
 from kemory import quick_json
 
 TYPE_CHECKING = False

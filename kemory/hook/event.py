@@ -1,7 +1,5 @@
 """What a client tells a hook, under one set of names."""
 
-from __future__ import annotations
-
 import _thread
 import os
 

@@ -1,7 +1,5 @@
 """`hook failure`: hand the agent the known fix for a command's error. It stores nothing."""
 
-from __future__ import annotations
-
 from kemory import settings, text
 from kemory.hook import dialects
 from kemory.hook.prompts import child

@@ -1,7 +1,5 @@
 """Following a session's transcript: storing its new prompts, or passing over them."""
 
-from __future__ import annotations
-
 import os
 
 from kemory import settings

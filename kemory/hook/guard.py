@@ -1,7 +1,5 @@
 """`hook guard`: deny a command or an edit that a verified rule forbids. It never grants one."""
 
-from __future__ import annotations
-
 import os
 
 from kemory import settings, text

@@ -1,7 +1,5 @@
 """How each client describes a tool call, and how it wants one denied."""
 
-from __future__ import annotations
-
 from kemory import quick_json
 
 TYPE_CHECKING = False
@@ -89,7 +87,7 @@ def _as_object(arguments: object) -> Json:
     if isinstance(arguments, str) and arguments.startswith("{"):
         try:
             return dict(quick_json.loads(arguments))
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             pass  # A shell's `{ a; b; }` starts the same way.
     return arguments if isinstance(arguments, dict) else {"command": arguments}
 

@@ -1,7 +1,5 @@
 """Telling an agent who it is on the team, and what it has been sent."""
 
-from __future__ import annotations
-
 import time
 
 from kemory import settings

@@ -3,8 +3,6 @@
 The payload goes to the child through a pipe, so that nothing unredacted reaches the disk.
 """
 
-from __future__ import annotations
-
 import json
 import os
 import sys

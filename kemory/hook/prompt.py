@@ -1,7 +1,5 @@
 """`hook prompt`: what belongs at the start of a turn."""
 
-from __future__ import annotations
-
 import os
 
 from kemory import settings

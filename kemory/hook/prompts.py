@@ -1,7 +1,5 @@
 """Telling what a person typed from everything else that clients log as the user's."""
 
-from __future__ import annotations
-
 from kemory.toolsets import notes
 
 TYPE_CHECKING = False

@@ -1,7 +1,5 @@
 """The few memories that a prompt calls for, each once in a session."""
 
-from __future__ import annotations
-
 from kemory import config, settings
 from kemory.errors import KemoryError
 from kemory.toolsets import brief, notes, staleness

@@ -1,7 +1,5 @@
 """`kemory hook …`: whatever happens, exit 0, in time, and without a word unless debugging."""
 
-from __future__ import annotations
-
 import _thread
 import os
 import sys

@@ -1,7 +1,5 @@
 """What one hook leaves for the next of the same session, such as "the brief was given"."""
 
-from __future__ import annotations
-
 import time
 
 from kemory import clock

@@ -1,7 +1,5 @@
 """`hook session-start`: hand the model its brief."""
 
-from __future__ import annotations
-
 from kemory import hook_runs, settings
 from kemory.hook import catch_up, dialects, inbox, recall
 from kemory.hook.anchor import session_of

@@ -1,7 +1,5 @@
 """How far each session has been captured. Saved in the transaction that stores its prompts."""
 
-from __future__ import annotations
-
 import os
 import zlib
 

@@ -4,8 +4,6 @@ A mark counts turns by their filter, not ours. We add `read_to`, which they drop
 so a mark without it was last moved by one of them.
 """
 
-from __future__ import annotations
-
 from kemory import files, paths, quick_json
 from kemory.hook.prompts import child, typed_text
 from kemory.hook.sessions import shared_mark_path
@@ -25,7 +23,7 @@ class SharedMark:
                 mark = quick_json.loads(file.read())
             self._turns, self._digest = int(mark["captured_turns"]), mark.get("digest", "")
             self._read_to = int(mark.get("read_to", 0))
-        except (OSError, ValueError, TypeError, KeyError):
+        except OSError, ValueError, TypeError, KeyError:
             self._turns, self._digest, self._read_to = 0, "", 0
 
     def stored_by_others_up_to(self) -> int:

@@ -1,7 +1,5 @@
 """Reading the part of a client's transcript (JSON Lines) that has not been read yet."""
 
-from __future__ import annotations
-
 import os
 import zlib
 
@@ -83,6 +81,6 @@ def _may_hold_a_prompt(line: bytes) -> bool:
 def parse_row(line: bytes) -> Json | None:
     try:
         row = quick_json.loads(line.decode(errors="replace").removeprefix("\ufeff"))
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return None
     return row if isinstance(row, dict) else None

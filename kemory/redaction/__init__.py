@@ -4,8 +4,6 @@ This runs in every capture hook, so a family's module is loaded, and its pattern
 when the text holds one of its telltale literals. Every family takes linear time.
 """
 
-from __future__ import annotations
-
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any

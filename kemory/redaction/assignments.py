@@ -1,7 +1,5 @@
 """A secret-naming name, then a value, in the syntax of any config format or language."""
 
-from __future__ import annotations
-
 from kemory.redaction import names, prose, values
 from kemory.redaction.families import NAME_TRIGGERS
 from kemory.redaction.names import HINT, PASSWORD, SECRET, TOKEN

@@ -1,7 +1,5 @@
 """Private keys that span lines: PEM, PGP, SSH2 and PuTTY."""
 
-from __future__ import annotations
-
 import re
 
 from kemory.redaction.randomness import looks_random

@@ -1,7 +1,5 @@
 """Short flags that carry a secret, which depends on the program that they are given to."""
 
-from __future__ import annotations
-
 from kemory.redaction import values
 from kemory.redaction.families import FLAGS
 from kemory.redaction.names import PASSWORD

@@ -1,7 +1,5 @@
 """The literals by which each family is suspected. Only a suspected family's module is loaded."""
 
-from __future__ import annotations
-
 from kemory.redaction.scanning import QUOTES, fold, long_runs, mixed_words, table
 
 FOREIGN_PASSWORDS = (

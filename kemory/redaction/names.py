@@ -1,7 +1,5 @@
 """How strongly a name, in any casing convention, says that its value is a secret."""
 
-from __future__ import annotations
-
 from kemory.redaction.families import FOREIGN_KEYS, FOREIGN_PASSWORDS
 from kemory.redaction.scanning import ALNUM, DIGITS, UPPER, occurrences, skip, skip_back, table
 

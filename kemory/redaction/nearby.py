@@ -3,8 +3,6 @@
 Nothing ties the value to a name, so this takes some harmless words, and only prompts get it.
 """
 
-from __future__ import annotations
-
 from bisect import bisect_left
 
 from kemory.redaction import MARK, names, values

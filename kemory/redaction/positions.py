@@ -1,7 +1,5 @@
 """Secrets known by their position in a statement, a call, a command or a line of a file."""
 
-from __future__ import annotations
-
 import re
 
 from kemory.redaction import values

@@ -1,7 +1,5 @@
 """A secret given in a sentence: "the password is …", "use … as the key"."""
 
-from __future__ import annotations
-
 from kemory.redaction import MARK, values
 from kemory.redaction.names import HINT, PASSWORD, SECRET, TOKEN
 from kemory.redaction.randomness import looks_random

@@ -1,7 +1,5 @@
 """Telling a machine's output from words and numbers."""
 
-from __future__ import annotations
-
 _SAMPLE = 80
 
 # The letters that commonly follow each letter in English words and in identifiers.

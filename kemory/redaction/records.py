@@ -1,7 +1,5 @@
 """Documents in which a heading elsewhere marks a value as secret: tables, JWKs, Secrets."""
 
-from __future__ import annotations
-
 from kemory.redaction import values
 from kemory.redaction.names import HINT, SECRET, rank
 from kemory.redaction.scanning import BLANK, occurrences, skip

@@ -1,7 +1,5 @@
 """Moving through text without patterns, which are slow to compile."""
 
-from __future__ import annotations
-
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator

@@ -1,7 +1,5 @@
 """A key pasted with no telling name or prefix. Only prompts get this, since it takes some ids."""
 
-from __future__ import annotations
-
 from kemory.redaction import names, values
 from kemory.redaction.randomness import looks_random
 from kemory.redaction.scanning import ALNUM, QUOTES, line_before, long_runs

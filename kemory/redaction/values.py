@@ -1,7 +1,5 @@
 """Where a value ends, and whether it is a secret rather than a placeholder, a path or code."""
 
-from __future__ import annotations
-
 from kemory.redaction import MARK
 from kemory.redaction.names import HINT, PASSWORD, SECRET, rank, words
 from kemory.redaction.randomness import looks_random

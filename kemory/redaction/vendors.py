@@ -1,7 +1,5 @@
 """Credentials that their own shape gives away: vendor prefixes, JWTs and password hashes."""
 
-from __future__ import annotations
-
 import re
 
 from kemory.redaction.randomness import looks_random

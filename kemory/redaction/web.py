@@ -1,7 +1,5 @@
 """Secrets in URLs and HTTP headers that no telling name introduces."""
 
-from __future__ import annotations
-
 from kemory.redaction import values
 from kemory.redaction.families import WEBHOOKS
 from kemory.redaction.names import HINT, PASSWORD, SECRET, TOKEN, rank

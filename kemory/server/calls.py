@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from typing import Annotated, TypeVar, cast
+from typing import Annotated, cast
 from urllib.parse import unquote
 
 from fastapi import Depends, Request, Security
@@ -17,8 +17,6 @@ from kemory.server.store import Store
 from kemory.vault import records
 from kemory.vault.access import Viewer
 from kemory.vault.embedded import EmbeddedVault
-
-Result = TypeVar("Result")
 
 _MAX_AUTHOR = 100
 _NO_NUL = r"^[^\x00]*$"
@@ -48,7 +46,7 @@ class VaultCall:
     def vault(self) -> AbstractContextManager[EmbeddedVault]:
         return self._store.vault(self.viewer, self.project, self.author)
 
-    def write(self, operation: Callable[[EmbeddedVault], Result]) -> Result:
+    def write[Result](self, operation: Callable[[EmbeddedVault], Result]) -> Result:
         """With an `Idempotency-Key`, at most once. The result must be JSON."""
         self.viewer.require_writing()
         with self.vault() as vault:

@@ -74,14 +74,14 @@ class Embedding:
 
 
 class _Served(Meaning):
-    def __init__(self, database: Database, vectors: "Vectors | None") -> None:
+    def __init__(self, database: Database, vectors: Vectors | None) -> None:
         super().__init__(database)
         self._vectors = vectors
 
-    def vectors(self) -> "Vectors | None":
+    def vectors(self) -> Vectors | None:
         return self._vectors
 
-    def _catch_up(self, vectors: "Vectors") -> None:
+    def _catch_up(self, vectors: Vectors) -> None:
         """So that callers find what they have just stored. A long backlog is the thread's."""
         if vectors.backlog(BATCH + 1) > BATCH or not vectors.is_current():
             return

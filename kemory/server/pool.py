@@ -20,7 +20,7 @@ class Pool(Protocol):
     def prepare_vectors(self) -> None:
         """Raises an error that says what is missing, if the database cannot hold vectors."""
 
-    def vectors(self, database: Database, model: Model) -> "Vectors": ...
+    def vectors(self, database: Database, model: Model) -> Vectors: ...
 
     def rewrite(self) -> None:
         """Copy the rows into new files, without deleted text. Requests wait meanwhile."""

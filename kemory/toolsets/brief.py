@@ -1,7 +1,5 @@
 """The text that a session starts with."""
 
-from __future__ import annotations
-
 import os
 from itertools import accumulate, pairwise, zip_longest
 

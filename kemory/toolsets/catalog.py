@@ -3,8 +3,6 @@
 Each is a package here, with a `toolset` in `tools.py` and `sections` in `briefing.py`.
 """
 
-from __future__ import annotations
-
 import os
 import sys
 

@@ -1,7 +1,5 @@
 """How recalled text is put before a model: as dated notes in a wrapper that it cannot close."""
 
-from __future__ import annotations
-
 from kemory import clock, text
 
 TYPE_CHECKING = False

@@ -3,8 +3,6 @@
 The stamps are kept in the memory's metadata, so any vault can hold them.
 """
 
-from __future__ import annotations
-
 import os
 import stat
 import zlib
@@ -147,7 +145,7 @@ def _size_and_time(path: str) -> tuple[int, int] | None:
     """Of a regular file. In microseconds, which a server in JavaScript can still hold exactly."""
     try:
         found = os.stat(path)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None
     return (found.st_size, found.st_mtime_ns // 1000) if stat.S_ISREG(found.st_mode) else None
 

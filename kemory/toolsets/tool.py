@@ -7,7 +7,7 @@ description; the others are for people alone.
 import json
 from collections.abc import Callable
 from types import NoneType, UnionType
-from typing import Any, Literal, TypeVar, Union, get_args, get_origin
+from typing import Any, Literal, get_args, get_origin
 
 from kemory import text
 from kemory.errors import UsageError
@@ -15,7 +15,6 @@ from kemory.toolsets import notes
 from kemory.vault.interface import Json, Vault
 
 Effect = Literal["reads", "writes", "destroys"]
-Operation = TypeVar("Operation", bound=Callable[..., Json])
 
 _JSON_TYPES: dict[object, str] = {
     str: "string",
@@ -94,7 +93,7 @@ class Toolset:
         self.instructions = instructions
         self.tools: list[Tool] = []
 
-    def tool(
+    def tool[Operation: Callable[..., Json]](
         self, name: str, effect: Effect, render: Callable[[Json], str] = json.dumps
     ) -> Callable[[Operation], Operation]:
         def register(operation: Operation) -> Operation:
@@ -123,7 +122,7 @@ def _defused(value: Any) -> Any:
 
 def _schema(hint: Any) -> Json:
     origin, arguments = get_origin(hint), get_args(hint)
-    if origin in (Union, UnionType):
+    if origin is UnionType:
         (inner,) = (argument for argument in arguments if argument is not NoneType)
         return _schema(inner)
     if origin is Literal:

@@ -1,7 +1,5 @@
 """Where records are kept."""
 
-from __future__ import annotations
-
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from kemory.auth.environments import Environment

@@ -3,8 +3,6 @@
 A record has one audience, fixed when it is written; `scope.visible` admits a viewer's audiences.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 
 from kemory.errors import Forbidden

@@ -1,7 +1,5 @@
 """Starting the short-lived child that does a remote vault's network work, so nobody waits."""
 
-from __future__ import annotations
-
 import os
 
 from kemory import paths, settings

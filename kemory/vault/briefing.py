@@ -1,7 +1,5 @@
 """Choosing what a session starts with. Each query reads a few rows, however big the vault."""
 
-from __future__ import annotations
-
 from kemory import clock
 from kemory.vault import records, scope
 

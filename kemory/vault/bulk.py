@@ -68,7 +68,7 @@ def add_all(
     return dict(arrival.counts)
 
 
-def embed_all(vectors: "Vectors | None", progress: Progress) -> int:
+def embed_all(vectors: Vectors | None, progress: Progress) -> int:
     """How many records got a vector. Without a model, none do."""
     if vectors is None:
         return 0

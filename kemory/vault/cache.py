@@ -1,7 +1,5 @@
 """What a remote vault last answered, for one account and organisation. Safe to delete."""
 
-from __future__ import annotations
-
 import os
 import time
 
@@ -37,7 +35,7 @@ class Cache:
             with open(self.path(name), encoding="utf-8") as file:
                 stored = quick_json.loads(file.read())
             return Entry(stored["value"], float(stored["fetched_at"]))
-        except (OSError, ValueError, KeyError, TypeError):
+        except OSError, ValueError, KeyError, TypeError:
             return None
 
     def write(self, name: str, value: object, started: float | None = None) -> None:

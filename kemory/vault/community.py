@@ -1,7 +1,5 @@
 """Where the vendor's community server differs from the hosted service."""
 
-from __future__ import annotations
-
 from contextlib import contextmanager
 
 from kemory.errors import KemoryError, NotFound

@@ -1,7 +1,5 @@
 """Every request to a remote vault: its headers, its credentials, and when it is repeated."""
 
-from __future__ import annotations
-
 import os
 import threading
 import time
@@ -123,7 +121,7 @@ class Connection:
             return None
         try:
             return response.json()
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             raise refusals.not_json(response, writes=writes) from None
 
     def find_home_cell(self) -> None:

@@ -1,7 +1,5 @@
 """Our own server's entries as hooks reach them: in the project's copy, so also offline."""
 
-from __future__ import annotations
-
 import os
 import time
 

@@ -1,7 +1,5 @@
 """When a cached answer may be used, and when it is worth waiting for the background child."""
 
-from __future__ import annotations
-
 import time
 
 from kemory import settings

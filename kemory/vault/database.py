@@ -1,7 +1,5 @@
 """The SQLite file in which all of this machine's kemory processes meet."""
 
-from __future__ import annotations
-
 import os
 import time
 

@@ -1,7 +1,5 @@
 """Making what someone wants stored fit to store: within the limits, and without secrets."""
 
-from __future__ import annotations
-
 from kemory import clock, quick_json, text
 from kemory.errors import UsageError
 

@@ -1,7 +1,5 @@
 """The vault in a database: this machine's own or, with a viewer, a server's."""
 
-from __future__ import annotations
-
 from itertools import islice
 
 from kemory import text

@@ -1,7 +1,5 @@
 """The toolsets' data: records of other kinds than memories, with a state and a topic."""
 
-from __future__ import annotations
-
 from kemory import clock
 from kemory.errors import Conflict, NotFound, UsageError
 from kemory.vault import entry_input, records, scope

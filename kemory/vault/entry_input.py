@@ -1,7 +1,5 @@
 """Checking and redacting what is asked of `Entries`, on the client and again on a server."""
 
-from __future__ import annotations
-
 from kemory import text
 from kemory.errors import UsageError
 from kemory.vault import drafts, naming, records

@@ -1,7 +1,5 @@
 """`ask` for a vault that has no model to write an answer: the memories that bear on it."""
 
-from __future__ import annotations
-
 from kemory.errors import KemoryError
 
 TYPE_CHECKING = False

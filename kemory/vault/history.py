@@ -1,7 +1,5 @@
 """What happened to a record after it was stored."""
 
-from __future__ import annotations
-
 from kemory.vault import scope
 
 TYPE_CHECKING = False

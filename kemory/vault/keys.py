@@ -1,7 +1,5 @@
 """API keys on a remote vault. The protocol calls a key's holder an agent."""
 
-from __future__ import annotations
-
 import uuid
 
 from kemory.errors import Conflict, KemoryError, UsageError

@@ -1,7 +1,5 @@
 """What every vault makes of an id, and where it files what names no namespace."""
 
-from __future__ import annotations
-
 from kemory.errors import UsageError
 from kemory.vault import records
 

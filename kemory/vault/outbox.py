@@ -1,7 +1,5 @@
 """Captured prompts on their way to a remote vault. A row leaves only once the vault has it."""
 
-from __future__ import annotations
-
 from kemory import clock, quick_json
 from kemory.vault import records
 from kemory.vault.database import Database

@@ -4,8 +4,6 @@ It has named parts. To add one, name it in `PARTS` here and in `server/routes/ow
 with `part`: the background child (`project_sync.py`) keeps it fresh.
 """
 
-from __future__ import annotations
-
 import os
 
 from kemory import clock, quick_json

@@ -1,7 +1,5 @@
 """Recalls that our own server has yet to count, so that handing out a memory waits for nothing."""
 
-from __future__ import annotations
-
 from kemory.errors import KemoryError
 from kemory.vault import records, usage
 

@@ -1,7 +1,5 @@
 """Rows of the `records` table: where one is filed, writing it, and reading it as a Memory."""
 
-from __future__ import annotations
-
 import os
 import zlib
 

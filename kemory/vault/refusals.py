@@ -1,7 +1,5 @@
 """A remote vault's bad answers, as errors that say what happened and what to do next."""
 
-from __future__ import annotations
-
 from kemory import errors, text
 from kemory.errors import KemoryError, Unreachable
 
@@ -89,7 +87,7 @@ def detail(response: httpx.Response) -> Json:
     """What an error's body says, as an object whichever form the server chose."""
     try:
         body = response.json()
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return {}
     found = body.get("detail", body) if isinstance(body, dict) else None
     if isinstance(found, list):
@@ -114,7 +112,7 @@ def retry_after(response: httpx.Response) -> float | None:
         if asked.replace(".", "", 1).isdecimal():
             return float(asked)
         return max(0, parsedate_to_datetime(asked).timestamp() - time.time())
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return None
 
 

@@ -1,7 +1,5 @@
 """A vault behind the REST protocol. The server's own fields pass through untouched."""
 
-from __future__ import annotations
-
 from itertools import islice
 from urllib.parse import quote
 

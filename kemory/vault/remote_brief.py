@@ -1,7 +1,5 @@
 """A remote vault's brief, from the cache. The background child does the fetching."""
 
-from __future__ import annotations
-
 from kemory.vault import cache, copies, records
 from kemory.vault.outbox import without_heading
 

@@ -1,7 +1,5 @@
 """Reading a remote vault's export one memory at a time, and refusing anything else."""
 
-from __future__ import annotations
-
 from decimal import Decimal
 
 from kemory.vault import refusals, replies
@@ -43,7 +41,7 @@ def memories(connection: Connection, params: Json | None = None) -> Iterator[Mem
         for memory in ijson.items(located, f"{at}.item".lstrip(".")):
             reply_limit.restart(response)
             yield replies.as_object(memory, "content")
-    except (ijson.JSONError, UnicodeDecodeError):
+    except ijson.JSONError, UnicodeDecodeError:
         raise refusals.not_json(response) from None
     except httpx.RequestError as error:
         raise refusals.no_answer(error) from None

@@ -1,7 +1,5 @@
 """Importing into a remote vault, which has no transaction and fewer fields."""
 
-from __future__ import annotations
-
 import time
 from collections import Counter
 from datetime import datetime

@@ -1,7 +1,5 @@
 """The little that we require of a remote vault's answers. Everything else is optional."""
 
-from __future__ import annotations
-
 from kemory.errors import KemoryError
 from kemory.vault.refusals import MAY_HAVE_ARRIVED, MaybeArrived
 

@@ -3,8 +3,6 @@
 A token follows a move, so a server's word counts only when it names a region that we know.
 """
 
-from __future__ import annotations
-
 from kemory.auth import account, cells
 from kemory.vault import refusals
 

@@ -1,7 +1,5 @@
 """Which records a read may see. Every listing, search and brief starts from here."""
 
-from __future__ import annotations
-
 from kemory import clock
 from kemory.vault.database import slots
 from kemory.vault.records import AUDIENCE_CHANGED, PERSONAL, UNLISTED_KINDS

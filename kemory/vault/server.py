@@ -1,7 +1,5 @@
 """A vault on our own server, which can do all that the embedded one can."""
 
-from __future__ import annotations
-
 import json
 import time
 from contextlib import suppress

@@ -1,7 +1,5 @@
 """Requests to our own server: they name their project and author, and a write can be repeated."""
 
-from __future__ import annotations
-
 import json
 import time
 from urllib.parse import quote

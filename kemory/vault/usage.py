@@ -1,7 +1,5 @@
 """Counting each recall. `analytics.py` reads the counts."""
 
-from __future__ import annotations
-
 from kemory import clock, quick_json
 
 TYPE_CHECKING = False

@@ -10,7 +10,7 @@ import pytest
 
 from tests.conftest import REAL_ENVIRONMENT
 from tests.real.clients import Machine
-from tests.real.programs import system
+from tests.real.programs import THIS_PYTHON, system
 
 CLONE_NEWNET = 0x40000000
 THIS_NETWORK = "/proc/thread-self/ns/net"  # New threads and processes inherit it.
@@ -58,7 +58,7 @@ def install_packages(loopback_only):
     }
 
     def run(*command, env=None):
-        env = os.environ | {"PATH": os.defpath} | settings | (env or {})
+        env = os.environ | {"PATH": os.defpath} | THIS_PYTHON | settings | (env or {})
         with _returning_to_this_network():
             _libc("setns", loopback_only.fileno(), CLONE_NEWNET)
             subprocess.run(command, env=env, check=True, timeout=600)

@@ -2,7 +2,6 @@
 
 import shutil
 import subprocess
-import sys
 
 import pytest
 from uv import find_uv_bin
@@ -10,7 +9,7 @@ from uv import find_uv_bin
 from tests.real import codex
 from tests.real.clients import CLIENTS
 from tests.real.model import Mcp, Shell
-from tests.real.programs import ROOT, system
+from tests.real.programs import ROOT, THIS_PYTHON, system
 
 NOTE = "Releases are cut on Thursdays"
 UV = find_uv_bin()
@@ -34,11 +33,7 @@ def clone(tmp_path, machine):
 @pytest.fixture
 def uv_settings(tmp_path, clone, install_packages):
     """Variables for an offline uv whose cache has our dependencies. Also builds the wheel."""
-    env = {
-        "UV_CACHE_DIR": str(tmp_path / "uv-cache"),
-        "UV_PYTHON": sys._base_executable,
-        "UV_PYTHON_DOWNLOADS": "never",
-    }
+    env = THIS_PYTHON | {"UV_CACHE_DIR": str(tmp_path / "uv-cache")}
     install_packages(UV, "build", "--quiet", "--wheel", clone, env=env)
     download = [UV, "pip", "install", "--quiet", "--target", tmp_path / "unused", clone]
     for pins in ([], ["--constraints", clone / "constraints.txt"]):

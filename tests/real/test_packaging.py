@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+import json
 import shutil
 import subprocess
 import sys
@@ -10,6 +11,7 @@ import threading
 import zipfile
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -121,7 +123,7 @@ def test_install_scripts_install_our_build_and_nothing_unverified(
     with served(published) as url:
         # Offline, uv would refuse even loopback, so the dependencies come from a folder.
         wheels = tmp_path / "wheels"
-        pip = [tool("python-3.11/bin/python"), "-m", "pip", "--python", sys.executable]
+        pip = [tool("python-3.14/bin/python"), "-m", "pip", "--python", sys.executable]
         install_packages(*pip, "download", "--quiet", "--dest", wheels, wheel)
         (tmp_path / "uv.toml").write_text(f"no-index = true\nfind-links = ['{wheels}']\n")
         online = {"UV_OFFLINE": "0", "UV_CONFIG_FILE": str(tmp_path / "uv.toml")}
@@ -133,3 +135,33 @@ def test_install_scripts_install_our_build_and_nothing_unverified(
             changed.writestr("kemory/extra.py", "")
         assert_refused(install(folder=published), "does not match")
         assert_refused(install(f"{url}/{WHEEL}"), "does not match")
+
+
+@pytest.mark.parametrize("installer", ["make", "install.sh", "install.ps1", "kemory's advice"])
+def test_recall_by_meaning_gets_a_python_that_has_onnxruntime(
+    installer, tree, user, machine, install_packages, tmp_path
+):
+    """On a machine whose first Python is a later one."""
+    pythons = [tool(f"python-{version}/bin") for version in ("3.15", "3.14")]
+    fetch = ["pip", "install", "-q", "--target", tmp_path / "unused", "--exact"]
+    for python, pins in product(pythons, ([], ["--constraints", tree / "constraints.txt"])):
+        env = {"UV_CACHE_DIR": str(tmp_path / "uv-cache"), "UV_PYTHON": str(python / "python")}
+        install_packages(UV, *fetch, *pins, "--reinstall", f"{tree}[semantic]", env=env)
+    path = ":".join(map(str, [*pythons, Path(UV).parent, "/usr/bin", "/bin"]))
+    run = partial(user, PATH=path, UV_PYTHON="", KEMORY_EMBEDDING_MODEL=str(tool("model")))
+    kemory = machine.home / ".local/bin/kemory"
+    pwsh = [tool("powershell/powershell/pwsh"), "-NoProfile", "-File"]
+    if installer == "kemory's advice":
+        assert run(UV, "tool", "install", f"{tree}[semantic]").returncode == 0
+        reason = json.loads(run(kemory, "--output", "json", "embeddings").stdout)["reason"]
+        done = run("sh", "-c", reason.partition("Install it with: ")[2])
+    elif installer == "make":
+        done = run("make", "install", "HOSTS=cursor", cwd=tree)
+    elif installer == "install.sh":
+        done = run("sh", tree / "packaging/install.sh", "--extras", "semantic", tree)
+    else:
+        done = run(*pwsh, tree / "packaging/install.ps1", "-Extras", "semantic", tree)
+    assert done.returncode == 0, done.stderr
+
+    run(kemory, "remember", "The physician arrives at noon")
+    assert "physician" in run(kemory, "recall", "when does my doctor come").stdout

@@ -17,7 +17,7 @@ from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 
 from tests.conftest import FIXTURES, eventually
-from tests.real.programs import tool
+from tests.real.programs import system, tool
 from tests.server.relay import Relay
 from tests.server.running import Server
 
@@ -106,7 +106,7 @@ def test_the_sdk_client_works_in_both_eras(server):
 
 
 def test_the_conformance_scenarios_that_need_no_tools_of_their_own(server):
-    suite = [tool("node/bin/node"), tool("npm/node_modules/.bin/conformance"), "server"]
+    suite = [system("node"), tool("npm/node_modules/.bin/conformance"), "server"]
     with Relay(server.url) as relay:  # The suite cannot send a key.
         relay.added = {"X-API-Key": server.key}
         # The two SSE scenarios need a session, which this server does not keep.

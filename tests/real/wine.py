@@ -19,6 +19,8 @@ WINE, WINESERVER = Path("/usr/lib/wine/wine64"), Path("/usr/lib/wine/wineserver"
 # Neither shell's Windows build works in Wine 8. Their Linux builds parse the lines instead, and
 # find a script that starts kemory.exe under that program's exact Windows path.
 FIND_WINDOWS_PATHS = "Set-Alias $env:WINDOWS_PATH start-kemory; "
+# Wine 8 aborts in these two. Python has its own way to do without each.
+AVOID_WINE_GAPS = "import sys, _winapi; del _winapi.CopyFile2; sys.modules['_wmi'] = None"
 
 
 def _with_fixed_addresses(*command):
@@ -60,11 +62,13 @@ class Windows:
     def install(self, install_packages):
         uv, site = find_uv_bin(), self.home / "tool" / "Lib" / "site-packages"
         python = tool("python-windows/python.exe")
-        self.run(python, "-m", "venv", "--without-pip", rf"{PROFILE}\tool")
+        make_venv = f"{AVOID_WINE_GAPS}; import venv; venv.create(sys.argv[1])"
+        self.run(python, "-c", make_venv, rf"{PROFILE}\tool")
+        (site / "sitecustomize.py").write_text(AVOID_WINE_GAPS)
         install_packages(uv, "build", "--quiet", "--wheel", "--out-dir", self.home, ROOT)
         [wheel] = self.home.glob("*.whl")
         install = [uv, "pip", "install", "--quiet", "--target", site, "--link-mode", "copy"]
-        install += ["--python-platform", "windows", "--python", tool("python-3.11/bin/python")]
+        install += ["--python-platform", "windows", "--python", tool("python-3.14/bin/python")]
         pins = ["--constraints", ROOT / "constraints.txt"]
         install_packages(*install, "--compile-bytecode", *pins, wheel, "pip")
         # Later builds need bcryptprimitives.dll, which Windows has and Wine 8 lacks.

@@ -90,7 +90,10 @@ def test_a_link_out_of_the_repository_is_refused(kemory, vault, repo, home):
     assert not vault.requests and not list((home / "elsewhere").iterdir())
 
 
-def test_the_hooks_install_once_and_work_in_a_bare_sandbox(kemory, vault, repo, tmp_path, program):
+@pytest.mark.parametrize("where", ["the PATH", "the tool cache"])
+def test_the_hooks_install_once_and_work_in_a_bare_sandbox(
+    kemory, vault, repo, tmp_path, program, where
+):
     key = kemory.json(*CONNECT, cwd=repo)["api_key"]
     vault.add("We deploy on Fridays", "project:shop")
     vault.summaries["project:shop"] = "We deploy on Fridays"
@@ -98,8 +101,9 @@ def test_the_hooks_install_once_and_work_in_a_bare_sandbox(kemory, vault, repo, 
     sandbox.mkdir()
 
     def start_session(session="first", **variables):
+        line = hooks_of(repo)["sessionStart"][0]["bash"]
         return subprocess.run(
-            ["/bin/sh", "-c", hooks_of(repo)["sessionStart"][0]["bash"]],
+            ["/bin/sh", "-c", line.replace("/opt/hostedtoolcache", str(tmp_path / "cache"))],
             input=json.dumps({"sessionId": session, "cwd": str(repo), "source": "new"}),
             env=os.environ | {"HOME": str(sandbox)} | variables,
             capture_output=True,
@@ -111,7 +115,13 @@ def test_the_hooks_install_once_and_work_in_a_bare_sandbox(kemory, vault, repo, 
     assert start_session(KEMORY_API_KEY=key) == ""
     make_venv = 'mkdir -p "$3/bin" && cp "$0" "$3/bin/python"'
     install = f'echo "$5" | tee -a "$HOME/installed"; ln -s "{KEMORY}" "$(dirname "$0")/kemory"'
-    program("python3", f'if [ "$2" = venv ]; then {make_venv}; else {install}; fi')
+    python = f'case "$2" in venv) {make_venv};; pip) {install};; esac'
+    if where == "the tool cache":
+        for version, script in (("3.13.9", "exit 1"), ("3.14.2", python), ("3.9.1", "exit 1")):
+            (tmp_path / f"cache/Python/{version}/x64/bin").mkdir(parents=True)
+            program(f"../cache/Python/{version}/x64/bin/python3", script)
+    else:
+        program("python3", python)
     assert start_session() == ""
     assert not list(sandbox.iterdir())
     for session in ("installs", "reuses"):

@@ -16,7 +16,7 @@ def store_until_killed(writer):
             acknowledged.append(bridge.data("store_memory", content=f"note {writer} {n}"))
             if n == 3:
                 threading.Timer(random.Random(writer).uniform(0, 0.1), bridge.process.kill).start()
-    except (ValueError, OSError):
+    except ValueError, OSError:
         bridge.process.wait()
     return [memory["content"] for memory in acknowledged]
 

@@ -129,7 +129,7 @@ class Server:
                 return self._opened(Community)
             try:
                 return self._opened(Modern)
-            except (Refused, RpcError):
+            except Refused, RpcError:
                 raise refusal from None
 
     def _opened(self, kind: type[Dialect]) -> Dialect:

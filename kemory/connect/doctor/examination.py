@@ -69,7 +69,7 @@ def examine(environment_name: str | None, consent: desktop.Consent) -> Report:
 def _chosen(name: str | None) -> environments.Environment | None:
     try:
         chosen = environments.choose(name)
-    except (KemoryError, OSError, ValueError):
+    except KemoryError, OSError, ValueError:
         if name and not state.environments_trouble():
             raise  # A mistyped --env is no fault of the installation.
         return None

@@ -4,13 +4,12 @@ import threading
 from collections.abc import Callable, Hashable, Iterable
 from concurrent.futures import Future
 from dataclasses import dataclass, field
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 from kemory.auth.environments import Environment
 from kemory.connect import desktop
 from kemory.errors import KemoryError, explain
 
-T = TypeVar("T")
 RUN_FIX = "Run `kemory doctor --fix`."
 
 
@@ -50,7 +49,7 @@ class Context:
         self._lock = threading.Lock()
         self._results: dict[Hashable, Future[Any]] = {}
 
-    def once(self, function: Callable[..., T], *arguments: Hashable) -> T:
+    def once[T](self, function: Callable[..., T], *arguments: Hashable) -> T:
         """Call it once a round, however many checks need its result."""
         mine: Future[T] = Future()
         with self._lock:

@@ -77,7 +77,7 @@ def _members(text: str) -> Iterator[tuple[str, Any]]:
     while match := _MEMBER.search(text, at):
         try:
             value, at = json.JSONDecoder().raw_decode(text, match.end())
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             at = match.end() + 1
         else:
             if "\\ufffd" not in json.dumps(value):

@@ -40,7 +40,7 @@ class PostgresPool:
     def __init__(self, url: str, size: int) -> None:
         try:
             given = conninfo_to_dict(url)
-        except (psycopg.Error, ValueError):
+        except psycopg.Error, ValueError:
             raise UsageError(
                 "--database is not a valid PostgreSQL URL. Write it as "
                 "postgresql://USER:PASSWORD@HOST/NAME, with the password percent-encoded."
@@ -105,7 +105,7 @@ class PostgresPool:
                     "`CREATE EXTENSION vector` as a superuser, and restart this server."
                 )
 
-    def vectors(self, database: Database, model: Model) -> "Vectors":
+    def vectors(self, database: Database, model: Model) -> Vectors:
         from kemory.server.postgres.vectors import PostgresVectors
 
         return PostgresVectors(database, model)

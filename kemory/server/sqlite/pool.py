@@ -66,7 +66,7 @@ class SqlitePool:
     def prepare_vectors(self) -> None:
         """SQLite needs nothing more."""
 
-    def vectors(self, database: Database, model: Model) -> "Vectors":
+    def vectors(self, database: Database, model: Model) -> Vectors:
         from kemory.vault.search.vectors import Vectors
 
         if database not in self._vectors:  # Kept, since each holds the signs that it has read.

@@ -105,7 +105,7 @@ async def _arguments(request: Request) -> Json:
             raise UsageError(f"The request is over {MAX_BODY:,} bytes.")
     try:
         arguments = json.loads(body or "{}")
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         arguments = None
     if not isinstance(arguments, dict):
         raise UsageError('The body must be a JSON object, such as {"query": "retry"}.')

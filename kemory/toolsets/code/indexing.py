@@ -11,7 +11,7 @@ from collections.abc import Callable
 from kemory import detach, text
 from kemory.project import Project
 from kemory.toolsets.code import files, folders, store, words
-from kemory.toolsets.code.store import Index, Result
+from kemory.toolsets.code.store import Index
 
 Progress = Callable[[int, int], object]
 
@@ -19,7 +19,9 @@ _UNTRUSTED = 0  # The stamp of a file that is read again next time.
 _COMMIT_SECONDS = 3  # The most work that a killed process loses.
 
 
-def current(project: Project, work: Callable[[Index], Result], patience: float | None) -> Result:
+def current[Result](
+    project: Project, work: Callable[[Index], Result], patience: float | None
+) -> Result:
     """After `patience` seconds it leaves the indexing to a child, and raises `Unavailable`."""
     root, started = files.root_of(project), time.monotonic()
 

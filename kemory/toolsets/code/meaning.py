@@ -28,7 +28,7 @@ _BATCH = 64
 _MAY_LACK = 0.1  # With more missing, meaning would favour whatever was embedded first.
 _UNEMBEDDED = "chunks WHERE digest NOT IN (SELECT digest FROM vectors INDEXED BY vectors_signs)"
 _children: dict[str, Popen[bytes]] = {}
-_loaded: dict[object, "Embedder | None"] = {}
+_loaded: dict[object, Embedder | None] = {}
 
 
 def probe(index: Index, root: str, query: str) -> Similarities | None:
@@ -91,7 +91,7 @@ def fill(root: str, progress: Progress = lambda *_: None, seconds: float = float
         done += len(batch)
 
 
-def _embedder(chosen: model.Model) -> "Embedder | None":
+def _embedder(chosen: model.Model) -> Embedder | None:
     version = (chosen.id, chosen.saved_at)
     if version not in _loaded:
         _loaded.clear()

@@ -12,7 +12,6 @@ import unicodedata
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from functools import partial
-from typing import TypeVar
 
 from filelock import FileLock, Timeout
 
@@ -20,7 +19,6 @@ from kemory import __version__, paths
 from kemory.errors import KemoryError, Unavailable
 
 Index = sqlite3.Connection
-Result = TypeVar("Result")
 
 FOLDER = "code"
 WAIT_SECONDS = 600
@@ -53,7 +51,7 @@ def location(root: str) -> str:
     return paths.state(FOLDER, hashlib.sha256(os.fsencode(root)).hexdigest()[:16] + ".db")
 
 
-def use(
+def use[Result](
     root: str, work: Callable[[Index], Result], *, anew: bool = False, wait: float | None = None
 ) -> Result:
     path = location(root)

@@ -38,7 +38,7 @@ def paths(root: str) -> frozenset[str]:
         if index not in _known or _known[index][0] != stamp:
             _known[index] = stamp, _read(index, hash_bytes)
         return _known[index][1]
-    except (OSError, ValueError, IndexError, struct.error):
+    except OSError, ValueError, IndexError, struct.error:
         return frozenset()
 
 

@@ -51,7 +51,7 @@ def _front_matter(source: str) -> Json:
         if any(type(event).__name__ == "AliasEvent" for event in yaml.parse(source)):
             raise UsageError("Its front matter has a YAML alias. Write the value out.")
         given = {str(name).lower(): value for name, value in yaml.load(source).items() if value}
-    except (YAMLError, AttributeError, RecursionError):
+    except YAMLError, AttributeError, RecursionError:
         raise UsageError("Its front matter is not valid YAML. Quote values with a colon.") from None
     if "date" in given:
         given.setdefault("occurred_at", given.pop("date"))

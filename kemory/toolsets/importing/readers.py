@@ -115,7 +115,7 @@ class _DepthGauge:
 def _abandon(parser: Any) -> None:
     try:
         parser.close()
-    except (ijson.JSONError, ValueError):
+    except ijson.JSONError, ValueError:
         return  # It was left in the middle of a value.
 
 

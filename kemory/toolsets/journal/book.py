@@ -1,7 +1,5 @@
 """Reading the journal's entries, and how one is shown to a model. Hooks import this."""
 
-from __future__ import annotations
-
 from kemory import text
 from kemory.errors import NotFound, UsageError
 from kemory.toolsets import notes

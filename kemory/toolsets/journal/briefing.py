@@ -1,7 +1,5 @@
 """The journal's part of the brief: the latest handoff, and the goals. Hooks import this."""
 
-from __future__ import annotations
-
 from kemory import text
 from kemory.toolsets import notes, staleness
 from kemory.toolsets.brief import Section

@@ -1,7 +1,5 @@
 """Finding the recorded failures that occur in a command's output. Hooks import this."""
 
-from __future__ import annotations
-
 from kemory.toolsets.journal import book
 
 TYPE_CHECKING = False

@@ -4,8 +4,6 @@ A signature is the few telling lines of an error, without colours, folders, posi
 times and ids. Names, error codes and small numbers stay, because they tell errors apart.
 """
 
-from __future__ import annotations
-
 import re
 import zlib
 
@@ -154,7 +152,7 @@ def _normal_line(line: str) -> str:
         line = re.sub(r"(?<=\w)\((\d+),\d+\)|\"?, line (\d+)", r":\1\2", line)
         line = re.sub(_TIMES_AND_PLACES, " ", line)
     words = [word.rstrip(".:!") for word in line.translate(_PUNCTUATION).split()]
-    return " ".join(filter(None, map(_normal_word, words, ["", *words])))
+    return " ".join(filter(None, map(_normal_word, words, ["", *words], strict=False)))
 
 
 def _normal_word(word: str, before: str) -> str:

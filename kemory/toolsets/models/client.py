@@ -28,7 +28,7 @@ class Model:
     key_advice: str = ""  # Added to the error for a missing key.
 
     @classmethod
-    def parse(cls, spec: str, base_url: str | None = None) -> "Model":
+    def parse(cls, spec: str, base_url: str | None = None) -> Model:
         """From `provider:model[:thinking]`. A last part that is no level belongs to the name."""
         provider, _, name = spec.strip().partition(":")
         provider = provider.lower()
@@ -49,7 +49,7 @@ class Model:
     @classmethod
     def chosen(
         cls, spec: str | None = None, base_url: str | None = None, key_advice: str = ""
-    ) -> "Model":
+    ) -> Model:
         """The one named, or else the configured one."""
         if not (spec := spec or configured()):
             raise UsageError(

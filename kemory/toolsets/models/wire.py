@@ -86,7 +86,7 @@ def _events(
                 yield _read(chunk.to_dict(warnings=False))
     except openai.APIStatusError as error:
         raise _refusal(target, error) from None
-    except (openai.APITimeoutError, httpx.TimeoutException):
+    except openai.APITimeoutError, httpx.TimeoutException:
         raise errors.Unreachable(
             f"{target.label} did not answer in time. Try again, or raise {TIMEOUT_VARIABLE} "
             f"from {seconds:g} seconds."
@@ -100,7 +100,7 @@ def _events(
         raise errors.Unavailable(
             f"{target.label} failed {_quoted(target, error.message)}. Try again."
         ) from None
-    except (ValueError, TypeError, AttributeError, LookupError, RecursionError):
+    except ValueError, TypeError, AttributeError, LookupError, RecursionError:
         raise errors.Unavailable(
             f"{target.url} sent something that is not a chat completion. Check the URL."
         ) from None

@@ -109,7 +109,7 @@ def _put_back(root: Path, change: FileChange) -> bool:
         if _is_written(root, change):
             editing.apply(_edit(root, replace(change, before=change.after, after=change.before)))
         remove_folders((root / change.name).parent)  # Made for a file that was never written.
-    except (KemoryError, OSError):
+    except KemoryError, OSError:
         return False
     return True
 

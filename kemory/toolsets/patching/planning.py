@@ -134,7 +134,7 @@ def _parsed(reply: str) -> Json:
     start = reply.find("{", max(reply.partition('{"')[0].find("```"), 0))
     try:
         answer: Json = json.JSONDecoder(strict=False).raw_decode(reply, max(start, 0))[0]
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         raise UsageError("The reply is not a JSON object.") from None
     if not isinstance(answer, dict):
         raise UsageError("The reply is not a JSON object.")

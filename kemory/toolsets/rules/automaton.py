@@ -5,8 +5,6 @@ pattern and tests single characters, and the search is a DFA whose states are ma
 A lookaround is one more pass, which marks the positions at which it holds.
 """
 
-from __future__ import annotations
-
 import re
 from itertools import accumulate, chain, islice
 from operator import attrgetter, getitem

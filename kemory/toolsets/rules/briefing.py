@@ -1,7 +1,5 @@
 """The rules, as a session's brief shows them."""
 
-from __future__ import annotations
-
 from kemory import text
 from kemory.toolsets import catalog
 from kemory.toolsets.brief import TELL_THE_USER, Section

@@ -1,7 +1,5 @@
 """What a rule is made of. A vault or a repository may hold anything, so each is checked."""
 
-from __future__ import annotations
-
 from kemory.errors import UsageError
 
 TYPE_CHECKING = False

@@ -1,7 +1,5 @@
 """Which verified rule, if any, stops a command or an edit."""
 
-from __future__ import annotations
-
 import os
 import posixpath
 import sys

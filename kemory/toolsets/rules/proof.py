@@ -1,7 +1,5 @@
 """Proving a rule's pattern against its examples."""
 
-from __future__ import annotations
-
 from kemory import text
 from kemory.errors import UsageError
 from kemory.toolsets.rules import automaton, matching

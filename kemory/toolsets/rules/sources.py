@@ -1,7 +1,5 @@
 """Every rule that applies in a project: from the vault, the repository's file, and this machine."""
 
-from __future__ import annotations
-
 import os
 
 from kemory import quick_json

@@ -3,8 +3,6 @@
 It reads a shell line well enough for the obvious forms. A script or a variable gets past it.
 """
 
-from __future__ import annotations
-
 import re
 
 from kemory import flags

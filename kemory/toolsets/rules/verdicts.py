@@ -1,7 +1,5 @@
 """The guard's decision, which `kemory rules test` shares."""
 
-from __future__ import annotations
-
 from kemory import text
 from kemory.paths import VERIFIED_RULES
 from kemory.toolsets.rules import matching

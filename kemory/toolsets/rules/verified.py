@@ -4,8 +4,6 @@ The file holds a whole copy of each rule as it was shown. So the guard needs no 
 network, and no later write to a vault or to a repository can change what blocks.
 """
 
-from __future__ import annotations
-
 import os
 
 from kemory import paths, quick_json
@@ -37,7 +35,7 @@ def read() -> Verified:
     try:
         with open(path, encoding="utf-8", errors="replace") as file:
             written = file.read().removeprefix("\ufeff")
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         return Verified([], [])
     except OSError as error:
         return Verified([], [], f"{path} cannot be read ({error.strerror}), so no rule blocks.")
@@ -46,7 +44,7 @@ def read() -> Verified:
         # We write ASCII, so this character stands for a damaged byte.
         if "\ufffd" not in written and all(map(is_whole, stored["rules"])):
             return Verified(list(stored["rules"]), list(stored["retired"]))
-    except (ValueError, LookupError, TypeError, RecursionError):
+    except ValueError, LookupError, TypeError, RecursionError:
         pass
     from kemory.toolsets.rules import recovery
 

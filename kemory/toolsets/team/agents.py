@@ -1,7 +1,5 @@
 """Who is on the team. Hooks import this, so what they do not need is imported late."""
 
-from __future__ import annotations
-
 import zlib
 
 from kemory import clock
@@ -62,7 +60,7 @@ class Agent:
             return
         try:
             [self.entry] = self.entries.write([self.saving()])
-        except (Conflict, Forbidden):  # A parallel hook has done it, or the key only reads.
+        except Conflict, Forbidden:  # A parallel hook has done it, or the key only reads.
             self.reload()
 
 

@@ -1,7 +1,5 @@
 """The team's part of the brief. Messages come apart from it: see `hook/inbox.py`."""
 
-from __future__ import annotations
-
 from kemory.toolsets.brief import Section
 
 TYPE_CHECKING = False

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable
-from typing import TypeVar
 
 from kemory import text
 from kemory.errors import Conflict, RateLimited, Unavailable
@@ -15,8 +14,6 @@ MAX_LINE = 200
 WINDOW_SECONDS = 600
 ALLOWANCES = {"messages": 30, "tasks": 1000}
 _ATTEMPTS = 40
-
-Result = TypeVar("Result")
 
 
 class Overtaken(Exception):
@@ -48,7 +45,7 @@ def commit(agent: Agent, writes: list[Write]) -> list[Memory]:
         raise Overtaken from None
 
 
-def persist(agent: Agent, attempt: Callable[[], Result]) -> Result:
+def persist[Result](agent: Agent, attempt: Callable[[], Result]) -> Result:
     """`attempt` reads, decides and commits."""
     for number in range(_ATTEMPTS):
         try:

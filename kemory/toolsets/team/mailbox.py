@@ -4,8 +4,6 @@ A message's topic is its address. Its state says whether anyone has read it; a r
 the reader's own entry, says that this reader has.
 """
 
-from __future__ import annotations
-
 from kemory import clock, text
 from kemory.errors import Conflict, Forbidden
 from kemory.toolsets import notes

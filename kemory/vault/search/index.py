@@ -4,8 +4,6 @@ It answers only "which records hold this term". SQLite's own ranking reads every
 word, which takes too long in a large vault, so `ranking` does the scoring on a bounded number.
 """
 
-from __future__ import annotations
-
 import math
 import zlib
 from functools import lru_cache

@@ -3,8 +3,6 @@
 Run as a program, it is the background child that works a backlog off.
 """
 
-from __future__ import annotations
-
 import os
 import sys
 import time
@@ -40,7 +38,7 @@ class Meaning:
                 self._version, self._vectors = version, None
                 if current:
                     self._vectors = self._open(current)
-        except (KemoryError, OSError):
+        except KemoryError, OSError:
             return None  # Words still find memories, and `doctor` names the cause.
         return self._vectors
 

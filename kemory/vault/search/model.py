@@ -1,7 +1,5 @@
 """Which embedding model is chosen, where its files are, and getting them."""
 
-from __future__ import annotations
-
 import os
 import re
 import zlib

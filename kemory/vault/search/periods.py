@@ -1,7 +1,5 @@
 """The time that a query names: "yesterday", "last week", "in June", "3 May 2024", "2024-05-03"."""
 
-from __future__ import annotations
-
 import re
 from datetime import date, timedelta
 
@@ -63,7 +61,7 @@ def named_in(query: str) -> Period | None:
                 latest_year = today.year - (month > today.month)
                 first = date(int(year or latest_year), month, int(day or 1))
                 return Period(first, first + timedelta(0 if day else 30), any_year=not year)
-    except (ValueError, OverflowError, UsageError):
+    except ValueError, OverflowError, UsageError:
         return None
     for number, name in enumerate(_WEEKDAYS):
         if f"last {name}" in query:

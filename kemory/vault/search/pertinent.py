@@ -3,8 +3,6 @@
 The first goes by words alone, since a hook cannot wait for a model. Most of the time there is none.
 """
 
-from __future__ import annotations
-
 import math
 
 from kemory.vault import records

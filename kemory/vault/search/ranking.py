@@ -1,7 +1,5 @@
 """Ordering records for a query. docs/recall.md explains each part, and what it gains."""
 
-from __future__ import annotations
-
 import re
 
 from kemory.vault import records

@@ -3,8 +3,6 @@
 `re` is imported where it is needed, which for a prompt in plain English is nowhere.
 """
 
-from __future__ import annotations
-
 from functools import lru_cache
 
 MAX_TERMS = 32

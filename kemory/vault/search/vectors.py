@@ -34,7 +34,7 @@ class Vectors:
         self._seqs = np.empty(0, np.int64)
         self._signs: NDArray[np.uint64] | None = None  # One row for each 64 dimensions.
 
-    def probe(self, query: str) -> "Probe":
+    def probe(self, query: str) -> Probe:
         return Probe(self, self._embedder.embed(query, is_query=True))
 
     def is_current(self) -> bool:
