@@ -64,7 +64,7 @@ class Windows:
         python = tool("python-windows/python.exe")
         make_venv = f"{AVOID_WINE_GAPS}; import venv; venv.create(sys.argv[1])"
         self.run(python, "-c", make_venv, rf"{PROFILE}\tool")
-        (site / "sitecustomize.py").write_text(AVOID_WINE_GAPS)
+        (site / "wine.pth").write_text(AVOID_WINE_GAPS)
         install_packages(uv, "build", "--quiet", "--wheel", "--out-dir", self.home, ROOT)
         [wheel] = self.home.glob("*.whl")
         install = [uv, "pip", "install", "--quiet", "--target", site, "--link-mode", "copy"]
