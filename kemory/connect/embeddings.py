@@ -72,9 +72,10 @@ def _verify(found: model.Model) -> model.Model:
 
 def _needs_extra() -> str:
     if platform.python_version().rpartition(".")[0] != origin.SEMANTIC_PYTHON:
-        return origin.needs_extra(
-            "semantic", f"Recall by meaning runs only on Python {origin.SEMANTIC_PYTHON}, and"
-        )
+        feature = f"Recall by meaning runs only on Python {origin.SEMANTIC_PYTHON}, and"
+        if origin.find().installer in ("uv tool", "uvx"):  # Whose command also changes the Python.
+            return origin.needs_extra("semantic", feature)
+        return f"{feature} needs the semantic extra. Install kemory with both, and connect again."
     if find_spec("tokenizers") and find_spec("numpy") and not find_spec("onnxruntime"):
         return "The semantic extra lacks onnxruntime, which has no build for this system."
     return origin.needs_extra("semantic", "Recall by meaning")

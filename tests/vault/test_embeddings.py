@@ -6,6 +6,8 @@ from kemory.vault.search import model
 from tests.bridge.client import Bridge
 from tests.vault import stand_in
 
+with_onnxruntime = pytest.mark.skipif(not model.is_supported(), reason="onnxruntime has no build")
+
 
 @pytest.fixture
 def served():
@@ -25,6 +27,7 @@ def recall_check(report):
     return next(check for check in report["checks"] if check["check"] == "recall")
 
 
+@with_onnxruntime
 def test_connect_downloads_and_a_damaged_model_falls_back_to_words(kemory, asked, home):
     with Bridge() as bridge:
 
@@ -45,6 +48,7 @@ def test_connect_downloads_and_a_damaged_model_falls_back_to_words(kemory, asked
         assert found("automobile") == ["the car"]
 
 
+@with_onnxruntime
 def test_a_model_that_does_not_load_is_not_chosen(kemory, asked, served):
     config.put("embedding-model", "none")
     served["onnx/model.onnx"] = b"not a model"
@@ -52,6 +56,7 @@ def test_a_model_that_does_not_load_is_not_chosen(kemory, asked, served):
     assert config.get("embedding-model") == "none"
 
 
+@with_onnxruntime
 def test_a_failed_download_stops_nothing_and_changes_no_choice(kemory, asked, served):
     served.clear()
     assert "Recall goes by words" in kemory("connect").stderr
@@ -65,6 +70,16 @@ def test_a_missing_extra_is_installed_from_where_this_copy_came(monkeypatch, ask
     monkeypatch.setattr(origin, "find", lambda: here)
     monkeypatch.setattr(model, "is_supported", lambda: False)
     assert "'kemory[code,semantic] @ git+https://example.com/k'" in embeddings.state().reason
+
+
+@pytest.mark.parametrize("installer", ["uv tool", "pip"])
+def test_on_a_later_python_no_command_is_given_that_cannot_help(monkeypatch, asked, installer):
+    monkeypatch.setattr(origin, "find", lambda: origin.Origin(installer, "https://example.com/k"))
+    monkeypatch.setattr(model, "is_supported", lambda: False)
+    monkeypatch.setattr("platform.python_version", lambda: "3.99.0")
+    reason = embeddings.state().reason
+    assert "only on Python 3.14" in reason and "pip install" not in reason
+    assert ("tool install --python 3.14" in reason) == (installer == "uv tool")
 
 
 def test_settings(kemory):
