@@ -20,7 +20,9 @@ WINE, WINESERVER = Path("/usr/lib/wine/wine64"), Path("/usr/lib/wine/wineserver"
 # find a script that starts kemory.exe under that program's exact Windows path.
 FIND_WINDOWS_PATHS = "Set-Alias $env:WINDOWS_PATH start-kemory; "
 # Wine 8 aborts in these two. Python has its own way to do without each.
-AVOID_WINE_GAPS = "import sys, _winapi; del _winapi.CopyFile2; sys.modules['_wmi'] = None"
+AVOID_WINE_GAPS = (
+    "import sys, _winapi; vars(_winapi).pop('CopyFile2', 0); sys.modules['_wmi'] = None"
+)
 
 
 def _with_fixed_addresses(*command):
