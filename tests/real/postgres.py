@@ -16,10 +16,13 @@ from urllib.parse import quote
 import psycopg
 
 from tests.conftest import eventually
-from tests.real.programs import tool
+from tests.real.programs import system, tool
 
 PASSWORD = "pg-password-for-tests"
 NOBODY = 65534
+# Even a copy reads time zones and extensions from where it was installed, which may be private.
+AS_NOBODY = f"--reuid {NOBODY} --regid {NOBODY} --clear-groups".split()
+AS_NOBODY += ["--inh-caps", "+dac_override", "--ambient-caps", "+dac_override"]
 
 
 class Postgres:
@@ -28,7 +31,7 @@ class Postgres:
     def __enter__(self):
         # It refuses root, and another user may reach neither the checkout nor pytest's folders.
         self.folder = Path(tempfile.mkdtemp(prefix="kemory-pg-", dir="/tmp"))
-        self._process = None
+        self._process, self._as_user = None, []
         self._how = {"env": {}, "cwd": self.folder}
         try:
             for part in ("bin", "lib", "share"):
@@ -36,12 +39,14 @@ class Postgres:
                 shutil.copytree(source, self.folder / part, symlinks=True, copy_function=_link)
             (self.folder / "password").write_text(PASSWORD)
             if os.geteuid() == 0:
-                self._how |= {"user": NOBODY, "group": NOBODY, "extra_groups": []}
+                self._as_user = [system("setpriv"), *AS_NOBODY]
                 for path in (self.folder, self.folder / "password"):
                     os.chown(path, NOBODY, NOBODY)
             options = "-D data -U kemory -E UTF8 --locale C.UTF-8 -A scram-sha-256 --no-sync"
             command = [self.folder / "bin/initdb", *options.split(), "--pwfile", "password"]
-            done = subprocess.run(command, capture_output=True, text=True, **self._how)
+            done = subprocess.run(
+                [*self._as_user, *command], capture_output=True, text=True, **self._how
+            )
             assert done.returncode == 0, done.stderr
             self.start()
         except BaseException:
@@ -66,7 +71,9 @@ class Postgres:
     def start(self):
         command = [self.folder / "bin/postgres", "-D", "data", "-k", self.folder, "-h", ""]
         with open(self.folder / "log", "ab") as log:
-            self._process = subprocess.Popen(command, stdout=log, stderr=log, **self._how)
+            self._process = subprocess.Popen(
+                [*self._as_user, *command], stdout=log, stderr=log, **self._how
+            )
         eventually(self._is_up, 60)
 
     def stop(self, *, crash=False):
