@@ -20,6 +20,11 @@ def shifted(stamp: str, seconds: float) -> str:
     return _stamp(datetime.fromisoformat(stamp) + timedelta(seconds=seconds))
 
 
+def after(stamp: str | None) -> str:
+    """Now, but later than `stamp` even within its millisecond, or if the clock has gone back."""
+    return max(now(), shifted(stamp, 0.001)) if stamp else now()
+
+
 def parse(text: str) -> str:
     """The stored form of an ISO 8601 time. One without a zone is local."""
     try:

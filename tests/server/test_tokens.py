@@ -15,10 +15,11 @@ from hypothesis import strategies as st
 from joserfc import jwt
 from joserfc.jwk import ECKey, OctKey, RSAKey
 
+from kemory import clock
 from kemory.errors import Forbidden, KemoryError, SignedOut, Unavailable
 from kemory.server import accounts
+from kemory.server.accounts import orgs, users
 from kemory.server.accounts import provider as provider_module
-from kemory.server.accounts import users
 from kemory.server.store import open_store
 from tests.server.running import Server
 
@@ -175,6 +176,13 @@ def test_a_sign_in_chooses_among_its_own_organisations(sign_in, provider, operat
     assert (sign_in().org, sign_in(org=second).org) == (first, second)
     with pytest.raises(Forbidden):
         sign_in(org=foreign)
+
+
+def test_defaults_stay_though_the_clock_goes_back(sign_in, provider, operator, monkeypatch):
+    before = sign_in().org, operator(orgs.default)
+    monkeypatch.setattr(clock, "now", lambda plus_seconds=0: "2001-01-01T00:00:00.000Z")
+    operator(users.add_user, provider.email, uuid4().hex)
+    assert (sign_in().org, operator(orgs.default)) == before
 
 
 @pytest.mark.parametrize(

@@ -19,10 +19,11 @@ class Member:
 
 def join(database: Database, member: Member) -> bool:
     """False if they were a member already."""
+    last = database.value("SELECT max(created_at) FROM members WHERE user_id = ?", (member.user,))
     joined = database.run(
         "INSERT INTO members (org_id, user_id, role, created_at) VALUES (?, ?, 'member', ?) "
         "ON CONFLICT DO NOTHING RETURNING role",
-        (member.org, member.user, clock.now()),
+        (member.org, member.user, clock.after(last)),
     )
     return bool(joined)
 

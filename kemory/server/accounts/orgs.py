@@ -80,9 +80,10 @@ def _id_of(database: Database, name: str) -> str | None:
 
 
 def _insert(database: Database, name: str) -> bool:
+    last = database.value("SELECT max(created_at) FROM orgs")
     inserted = database.run(
         "INSERT INTO orgs (id, name, created_at) VALUES (?, ?, ?) "
         "ON CONFLICT DO NOTHING RETURNING id",
-        (str(uuid.uuid4()), names.name(name), clock.now()),
+        (str(uuid.uuid4()), names.name(name), clock.after(last)),
     )
     return bool(inserted)
