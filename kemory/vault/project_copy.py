@@ -24,6 +24,7 @@ BRIEFING, MEMORIES, ENTRIES = "briefing", "memories", "entries"
 PARTS = (BRIEFING, MEMORIES, ENTRIES)
 _KEPT_FRESH = 5  # The projects that hooks ran in last,
 _KEPT_FRESH_SECONDS = 3600  # if that was no longer ago than this.
+_IN_USE_SECONDS = 2 * copies.REFRESH_AFTER_SECONDS  # A hook may wait on a note half this old.
 
 
 class ProjectCopy(copies.Copy):
@@ -94,7 +95,8 @@ def wanted(environment: Environment) -> list[ProjectCopy]:
     store = cache.Cache(account.current(environment))
     noted = filter(None, map(store.read, store.names(cache.WANTED)))
     recent = sorted((e for e in noted if e.age < _KEPT_FRESH_SECONDS), key=lambda e: e.age)
-    return [of_view(environment, entry.value) for entry in recent[:_KEPT_FRESH]]
+    count = max(_KEPT_FRESH, sum(entry.age < _IN_USE_SECONDS for entry in recent))
+    return [of_view(environment, entry.value) for entry in recent[:count]]
 
 
 def of_view(environment: Environment, view: list[Any]) -> ProjectCopy:

@@ -2,6 +2,7 @@ import json
 import sys
 
 from tests.hook.test_manners import imported
+from tests.remote.background import settle
 
 ERROR = "psycopg.OperationalError: too many clients already"
 FIX = "Lower the pool size in src/db.py"
@@ -151,6 +152,7 @@ def test_the_hook_hands_over_a_known_fix_and_is_otherwise_silent(agent, kemory, 
     assert hook("gemini-cli", ERROR, 0) == hook("copilot", ERROR, 0) == ""
     assert hook("codex", "Error: another") == hook("codex", ERROR, tool_name="Read") == ""
     assert hook("codex", ERROR, cwd=make_repo("other")) == ""
+    settle(home)  # With a server, a child is still making and deleting files.
     for file in (home / ".kemory").rglob("*"):
         assert file.is_dir() or b"narwhal" not in file.read_bytes()
 

@@ -127,6 +127,15 @@ def test_no_copy_outlives_forget_or_logout(kemory, signed_in, chat, home, comman
 
 
 @pytest.mark.real
+def test_a_project_stays_fresh_among_many_that_are_in_use(kemory, signed_in, chat, make_repo):
+    repos = [make_repo(f"repo{number}") for number in range(8)]
+    for repo in repos:
+        chat(repo).start()
+    kemory("remember", LOCKFILE, cwd=repos[0])
+    assert LOCKFILE in chat(repos[0]).start(env={"KEMORY_HOOK_TIMEOUT": "20"})
+
+
+@pytest.mark.real
 def test_the_bridge_lists_offline_blocks_nothing_and_recovers(kemory, signed_in, relay, key):
     kemory("logout")
     relay.open.clear()
